@@ -1,0 +1,1 @@
+"""Validated responses, their counts by score group, and what has a finite estimate."""

@@ -1,0 +1,304 @@
+"""Which cells of a rows × columns matrix were answered.
+
+A `Cells` object fixes a layout for *cell values*: a rows × columns array when dense, one entry
+an answered cell when sparse. Code written with its methods runs on both, so a sparse log is
+never made dense. Cell values may carry leading axes, and are zero where nothing was answered.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+
+Rows: TypeAlias = Array | slice
+
+_BYTE_MAX = 255
+
+
+def count_true(matrix: Array) -> Array:
+    """Column sums of a boolean matrix, added as bytes: several times as fast as `sum`."""
+    as_bytes = matrix.view(np.uint8)
+    whole = len(matrix) - len(matrix) % _BYTE_MAX
+    counts = np.einsum("ij->j", as_bytes[whole:]).astype(np.int64)
+    if whole:
+        blocks = as_bytes[:whole].reshape(whole // _BYTE_MAX, _BYTE_MAX, matrix.shape[1])
+        counts += np.einsum("bij->bj", blocks).sum(axis=0, dtype=np.int64)
+    return counts
+
+
+def distinct(keys: Sequence[Array]) -> tuple[Array, Array]:
+    """Number the distinct combinations of `keys` in order of appearance.
+
+    Returns each row's number and the first row that has each number.
+    """
+    codes = pd.factorize(keys[0], use_na_sentinel=False)[0]
+    for key in keys[1:]:
+        more, levels = pd.factorize(key, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(levels) + more)[0]
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class DenseCells:
+    shape: tuple[int, int]
+    mask: Array | None = None  # None: every cell was answered
+
+    @property
+    def size(self) -> int:
+        """The number of entries in an array of cell values."""
+        return self.shape[0] * self.shape[1]
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The number of answered cells in each row."""
+        if self.mask is None:
+            return np.full(self.shape[0], self.shape[1])
+        return count_true(self.mask.T)
+
+    @cached_property
+    def ones(self) -> Array:
+        """Cell values that are 1.0 wherever there is an answer."""
+        return np.ones(self.shape) if self.mask is None else self.mask.astype(float)
+
+    @property
+    def answered(self) -> Array:
+        """Cell values that are True wherever there is an answer."""
+        return np.broadcast_to(True, self.shape) if self.mask is None else self.mask
+
+    def by_row(self, values: Array) -> Array:
+        """One value a row, in a shape that broadcasts against cell values."""
+        return values[..., :, None]
+
+    def by_column(self, values: Array) -> Array:
+        return values[..., None, :]
+
+    def outer(self, of_row: Array, of_column: Array) -> Array:
+        values = self.by_row(of_row) * self.by_column(of_column)
+        if self.mask is not None:
+            values *= self.ones
+        return values
+
+    def row_sums(self, values: Array) -> Array:
+        if values.dtype == bool:
+            return count_true(values.T)
+        return values @ np.ones(self.shape[1], values.dtype)
+
+    def row_products(self, values: Array) -> Array:
+        """Products along the rows; `values` must be 1 where nothing was answered."""
+        return values.prod(axis=-1)
+
+    def column_sums(self, values: Array, weights: Array | None = None) -> Array:
+        if weights is not None:
+            return weights @ values
+        return count_true(values) if values.dtype == bool else values.sum(axis=0)
+
+    def matrix(self, values: Array) -> Matrix:
+        return values
+
+    def values_at(self, matrix: Matrix) -> Array:
+        """The cell values that a full rows × columns matrix holds."""
+        return matrix if self.mask is None else matrix * self.mask
+
+    def take(self, rows: Rows) -> tuple[Cells, Rows]:
+        """The cells of some rows, and the index that picks out their cell values."""
+        if self.mask is not None:
+            mask = self.mask[rows]
+            return DenseCells((len(mask), self.shape[1]), mask), rows
+        count = len(range(self.shape[0])[rows]) if isinstance(rows, slice) else len(rows)
+        return DenseCells((count, self.shape[1])), rows
+
+    def keep_columns(self, keep: Array, values: Array) -> tuple[Cells, Array]:
+        mask = None if self.mask is None else self.mask[:, keep]
+        return DenseCells((self.shape[0], int(keep.sum())), mask), values[:, keep]
+
+    def coordinates(self) -> tuple[Array, Array]:
+        """The row and column of each answered cell, row by row."""
+        if self.mask is None:
+            rows, columns = (np.arange(length) for length in self.shape)
+            return np.repeat(rows, len(columns)), np.tile(columns, len(rows))
+        rows, columns = np.nonzero(self.mask)
+        return rows, columns
+
+    def flat(self, values: Array) -> Array:
+        """Cell values in the order of `coordinates`."""
+        values = np.broadcast_to(values, self.shape)
+        return values.ravel() if self.mask is None else values[self.mask]
+
+    def answered_sets(self) -> Array:
+        """A number for each row, the same where the same columns were answered."""
+        if self.mask is None:
+            return np.zeros(self.shape[0], dtype=np.intp)
+        packed = np.zeros((self.shape[0], -(-self.shape[1] // 64) * 8), dtype=np.uint8)
+        packed[:, : -(-self.shape[1] // 8)] = _pack_rows(self.mask)
+        return distinct(list(packed.view(np.uint64).T))[0]
+
+    def add_rows(self, values: Array, into: Cells, target: Array) -> Array:
+        """Add each row to row `target` of `into`, which answered the same columns."""
+        sums = np.zeros(into.shape, dtype=np.int64)
+        for rows in blocks(self, max(1 << 18, into.size)):
+            count = len(target[rows])
+            adder = sparse.csc_array(
+                (np.ones(count, dtype=np.int64), target[rows], np.arange(count + 1)),
+                shape=(into.shape[0], count),
+            )
+            sums += adder @ np.ascontiguousarray(values[rows])
+        return sums
+
+
+def _pack_rows(mask: Array) -> Array:
+    if not mask.flags.f_contiguous:
+        return np.packbits(mask, axis=1, bitorder="little")
+    # packbits is ten times slower across the memory order.
+    as_bytes = mask.view(np.uint8)
+    packed = as_bytes[:, ::8].copy(order="F")
+    for bit in range(1, 8):
+        part = as_bytes[:, bit::8]
+        packed[:, : part.shape[1]] += part * np.uint8(1 << bit)
+    return packed
+
+
+@dataclass(frozen=True, eq=False)
+class SparseCells:
+    """The layout of a CSR matrix, with sorted columns. Methods are as in `DenseCells`."""
+
+    shape: tuple[int, int]
+    starts: Array
+    columns: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.starts)
+
+    @property
+    def ones(self) -> Array:
+        return np.ones(self.size)
+
+    @property
+    def answered(self) -> Array:
+        return np.ones(self.size, dtype=bool)
+
+    def by_row(self, values: Array) -> Array:
+        return np.repeat(values, self.lengths, axis=-1)
+
+    def by_column(self, values: Array) -> Array:
+        return values.take(self.columns, axis=-1)
+
+    def outer(self, of_row: Array, of_column: Array) -> Array:
+        return self.by_row(of_row) * self.by_column(of_column)
+
+    def row_sums(self, values: Array) -> Array:
+        return self._reduce(np.add, values, np.result_type(values, np.int64))
+
+    def row_products(self, values: Array) -> Array:
+        return self._reduce(np.multiply, values, values.dtype)
+
+    def _reduce(self, operation: np.ufunc, values: Array, dtype: np.dtype) -> Array:
+        result = np.full((*values.shape[:-1], self.shape[0]), operation.identity, dtype=dtype)
+        filled = self.lengths > 0
+        result[..., filled] = operation.reduceat(values, self.starts[:-1][filled], -1, dtype)
+        return result
+
+    def column_sums(self, values: Array, weights: Array | None = None) -> Array:
+        if weights is None:
+            weights = np.ones(self.shape[0], dtype=np.int64)
+        return weights @ self.matrix(values)
+
+    def matrix(self, values: Array) -> Matrix:
+        return sparse.csr_array((values, self.columns, self.starts), shape=self.shape)
+
+    def values_at(self, matrix: Matrix) -> Array:
+        return np.asarray(matrix[self.coordinates()]).ravel()
+
+    def take(self, rows: Rows) -> tuple[Cells, Rows]:
+        lengths = self.lengths[rows]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        index: Rows
+        if isinstance(rows, slice) and rows.step is None:
+            first = self.starts[rows.start or 0]
+            index = slice(first, first + starts[-1])
+        else:
+            index = np.repeat(self.starts[:-1][rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return SparseCells((len(lengths), self.shape[1]), starts, self.columns[index]), index
+
+    def keep_columns(self, keep: Array, values: Array) -> tuple[Cells, Array]:
+        kept = keep[self.columns]
+        starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
+        columns = (np.cumsum(keep) - 1)[self.columns[kept]]
+        return SparseCells((self.shape[0], int(keep.sum())), starts, columns), values[kept]
+
+    def coordinates(self) -> tuple[Array, Array]:
+        return self.by_row(np.arange(self.shape[0])), self.columns
+
+    def flat(self, values: Array) -> Array:
+        return values
+
+    def answered_sets(self) -> Array:
+        salt = np.random.default_rng(0).integers(0, 1 << 62, self.shape[1])
+        sets, first = distinct([self.row_sums(self.by_column(salt)), self.lengths])
+        # A row whose hash matched by accident gets a set of its own.
+        twins = self.take(first[sets])[1]
+        differs = self.row_sums(self.columns != self.columns[twins]) > 0
+        sets[differs] = len(first) + np.arange(differs.sum())
+        return sets
+
+    def add_rows(self, values: Array, into: Cells, target: Array) -> Array:
+        return np.bincount(
+            np.asarray(into.take(target)[1]), weights=values, minlength=into.size
+        ).astype(np.int64)
+
+
+Cells: TypeAlias = DenseCells | SparseCells
+
+
+def blocks(cells: Cells, size: int) -> Iterator[slice]:
+    """Slices of rows that hold about `size` cell values each."""
+    count = min(-(-cells.size // max(size, 1)), cells.shape[0]) or 1
+    edges = [cells.shape[0] * block // count for block in range(count + 1)]
+    return (slice(start, stop) for start, stop in pairwise(edges))
+
+
+def from_coordinates(
+    shape: tuple[int, int], rows: Array, columns: Array
+) -> tuple[Cells, Array, Array]:
+    """Lay out distinct cells, sparsely where few of a large matrix are answered.
+
+    Returns the layout, the order that sorts the input row by row, and the sorted flat positions.
+    """
+    position = rows.astype(np.int64) * shape[1] + columns
+    order = np.argsort(position, kind="stable")
+    position = position[order]
+    area = shape[0] * shape[1]
+    if area > max(8 * len(position), 1 << 16):
+        starts = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=shape[0]))])
+        return SparseCells(shape, starts, columns[order].astype(np.int64)), order, position
+    mask = np.zeros(shape, dtype=bool)
+    mask.ravel()[position] = True
+    return DenseCells(shape, None if mask.all() else mask), order, position
+
+
+def unflatten(cells: Cells, flat: Array) -> Array:
+    """Cell values from values in the order of `coordinates`."""
+    if isinstance(cells, SparseCells):
+        return flat
+    if cells.mask is None:
+        return flat.reshape(cells.shape)
+    values = np.zeros(cells.shape, dtype=flat.dtype)
+    values[cells.mask] = flat
+    return values
+
+
+def to_dense(matrix: Matrix) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -1,0 +1,56 @@
+"""Checks on person and item labels, and covariates aligned to them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from glmrasch.errors import RaschError, listed, quoted
+
+
+def checked_labels(labels: pd.Index, kind: str) -> pd.Index:
+    """Distinct labels with none missing, as a flat index named `kind`."""
+    labels = labels.to_flat_index()
+    if not labels.is_unique:
+        repeated = labels[labels.duplicated()].unique()
+        raise RaschError(f"Each {kind} needs a label of its own. Repeated: {listed(repeated)}.")
+    if not isinstance(labels, pd.RangeIndex) and labels.hasnans:
+        raise RaschError(f"The {kind} in position {labels.isna().argmax() + 1} has no label.")
+    if isinstance(labels, pd.CategoricalIndex):
+        labels = labels.astype(labels.categories.dtype)
+    return labels.rename(kind)
+
+
+def aligned(covariates: pd.DataFrame | pd.Series, labels: pd.Index, kind: str) -> pd.DataFrame:
+    """The covariates' rows for `labels`, matched by label."""
+    frame = pd.DataFrame(covariates)
+    frame.index = checked_labels(frame.index, kind)
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()]
+        raise RaschError(f"The {kind} covariates repeat the column {listed(repeated)}.")
+    rows = frame.index.get_indexer(labels)
+    if (rows < 0).any():
+        raise RaschError(
+            f"The {kind} covariates have no row for {listed(labels[rows < 0])}. "
+            f"They are matched by label, so index them by {kind}."
+        )
+    return frame.iloc[rows].set_axis(labels)
+
+
+def require_columns(frame: pd.DataFrame, names: Sequence[Any]) -> None:
+    for name in names:
+        count = list(frame.columns).count(name)
+        if count != 1:
+            problem = "is repeated" if count else "is not in the frame"
+            raise RaschError(
+                f"The column {quoted(name)} {problem}. The columns are {listed(frame.columns, 20)}."
+            )
+
+
+def encode(column: pd.Series, kind: str) -> tuple[Any, pd.Index]:
+    """Codes and labels, in order of appearance, for a column that may have no gaps."""
+    codes, labels = pd.factorize(column)
+    if (codes < 0).any():
+        row = column.index[(codes < 0).argmax()]
+        raise RaschError(f"Row {quoted(row)} has no {kind} in column {quoted(column.name)}.")
+    return codes, checked_labels(labels, kind)

@@ -1,0 +1,253 @@
+"""Validated responses with their labels and covariates."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from glmrasch import limits
+from glmrasch._typing import Array
+from glmrasch.data.binary import split_column, split_frame
+from glmrasch.data.cells import DenseCells, distinct, from_coordinates, unflatten
+from glmrasch.data.counts import Counts
+from glmrasch.data.labels import aligned, checked_labels, encode, require_columns
+from glmrasch.errors import RaschError, counted, listed, quoted
+
+
+class Responses:
+    """Right (1) and wrong (0) answers of persons to items; NaN is not answered.
+
+    `wide` is a DataFrame or 2-D array with persons in rows. Covariate frames are matched to it
+    by label. The answers are copied, so later changes to `wide` do not reach them.
+
+    >>> data = Responses(pd.DataFrame({"a": [1, 0, 1], "b": [0, None, 1]}))
+    >>> data
+    <Responses: 3 persons, 2 items, 5 answers>
+    """
+
+    persons: pd.Index
+    items: pd.Index
+    # Persons × columns. A column is an item or, with facets, an item under one set of conditions.
+    counts: Counts
+    column_item: Array
+
+    def __init__(
+        self,
+        wide: Any,
+        person_covariates: pd.DataFrame | pd.Series | None = None,
+        item_covariates: pd.DataFrame | pd.Series | None = None,
+    ) -> None:
+        frame = _as_frame(wide)
+        _check_shape(*frame.shape)
+        limits.CELLS.check(frame.size)
+        persons = checked_labels(frame.index, "person")
+        items = checked_labels(frame.columns, "item")
+        correct, answered = split_frame(frame)
+        self._set(persons, items, Counts(DenseCells(frame.shape, answered), correct))
+        self._attach(person_covariates, item_covariates)
+
+    def _set(self, persons: pd.Index, items: pd.Index, counts: Counts) -> None:
+        self.persons, self.items, self.counts = persons, items, counts
+        self.column_item = np.arange(len(items))
+
+    def _attach(self, of_persons: Any, of_items: Any) -> None:
+        for kind, given in (("person", of_persons), ("item", of_items)):
+            if given is None:
+                continue
+            frame = aligned(given, getattr(self, f"{kind}s"), kind)
+            if repeated := [name for name in self.covariate_names if name in frame]:
+                raise RaschError(f"Two covariates are called {listed(repeated)}.")
+            name = f"{kind}_covariates"
+            setattr(self, name, pd.concat([getattr(self, name), frame], axis=1))
+
+    @cached_property
+    def person_covariates(self) -> pd.DataFrame:
+        """One row a person."""
+        return pd.DataFrame(index=self.persons)
+
+    @cached_property
+    def item_covariates(self) -> pd.DataFrame:
+        """One row an item."""
+        return pd.DataFrame(index=self.items)
+
+    @cached_property
+    def facets(self) -> pd.DataFrame:
+        """One row for each column of `counts`: the rater, occasion or other conditions."""
+        return pd.DataFrame(index=range(len(self.column_item)))
+
+    @cached_property
+    def response_covariates(self) -> pd.DataFrame:
+        """One row an answer, person by person."""
+        return pd.DataFrame(index=range(self.n_answers))
+
+    @property
+    def has_facets(self) -> bool:
+        return "facets" in vars(self) and self.facets.shape[1] > 0
+
+    @property
+    def covariate_names(self) -> list[Hashable]:
+        frames = self.person_covariates, self.item_covariates, self.facets, self.response_covariates
+        return [name for frame in frames for name in frame.columns]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.persons), len(self.items)
+
+    @property
+    def n_answers(self) -> int:
+        return int(self.counts.cells.lengths.sum())
+
+    @classmethod
+    def from_long(
+        cls,
+        long: pd.DataFrame,
+        person: Hashable = "person",
+        item: Hashable = "item",
+        response: Hashable = "response",
+        *,
+        facets: Sequence[Hashable] | str = (),
+        person_covariates: pd.DataFrame | None = None,
+        item_covariates: pd.DataFrame | None = None,
+    ) -> Responses:
+        """Responses from one row an answer. Labels keep their order of first appearance.
+
+        `facets` names the columns, such as a rater, that complete the key of an answer. Any other
+        column becomes a covariate of the person or of the item where it is constant within them,
+        and otherwise of the response.
+        """
+        if not isinstance(long, pd.DataFrame):
+            raise RaschError(f"Long data must be a DataFrame, not {type(long).__name__}.")
+        facets = [facets] if isinstance(facets, str) else list(facets)
+        keys = [person, item, *facets]
+        require_columns(long, [*keys, response, *long.columns[long.columns.duplicated()]])
+        if len({*keys, response}) <= len(keys):
+            raise RaschError("The person, item, response and facets must be different columns.")
+        rows, persons = encode(long[person], "person")
+        item_of, items = encode(long[item], "item")
+        _check_shape(len(persons), len(items))
+
+        def place(row: int) -> str:
+            return ", ".join(f"{key} {quoted(long[key].iloc[row])}" for key in keys)
+
+        correct, answered = split_column(long[response], place)
+        columns, examples = item_of, None
+        if facets:
+            columns, examples = distinct([item_of, *(encode(long[f], "level")[0] for f in facets)])
+            by_item = np.argsort(item_of[examples], kind="stable")
+            columns, examples = np.argsort(by_item)[columns], examples[by_item]
+        shape = len(persons), len(items if examples is None else examples)
+
+        cells, order, position = from_coordinates(shape, rows, columns)
+        repeats = np.flatnonzero(position[1:] == position[:-1])
+        if len(repeats):
+            raise RaschError(
+                f"There is more than one row for {place(order[repeats[0]])}. Remove the repeats, "
+                "or name the column that tells them apart as a facet (facets=[...])."
+            )
+        if not answered.all():
+            order = order[answered[order]]
+            cells = from_coordinates(shape, rows[order], columns[order])[0]
+
+        data = cls.__new__(cls)
+        data._set(persons, items, Counts(cells, unflatten(cells, correct[order])))
+        if examples is not None:
+            data.column_item = item_of[examples]
+            data.facets = long[facets].iloc[examples].reset_index(drop=True)
+        extra = long.drop(columns=[*keys, response])
+        if extra.shape[1]:
+            data.person_covariates, extra = _constant_within(extra, rows, persons)
+            data.item_covariates, extra = _constant_within(extra, item_of, items)
+            data.response_covariates = extra.iloc[order].reset_index(drop=True)
+        data._attach(person_covariates, item_covariates)
+        return data
+
+    def to_frame(self) -> pd.DataFrame:
+        """The wide matrix as floats. With facets, the columns are (item, facets...)."""
+        cells = self.counts.cells
+        limits.CELLS.check(cells.shape[0] * cells.shape[1])
+        values = np.full(cells.shape, np.nan)
+        values[cells.coordinates()] = cells.flat(self.counts.correct)
+        columns = self.items
+        if self.has_facets:
+            levels = [self.items[self.column_item], *(c for _, c in self.facets.items())]
+            columns = pd.MultiIndex.from_arrays(levels)
+        return pd.DataFrame(values, self.persons, columns, copy=False)
+
+    def select(self, persons: Any = None, items: Any = None) -> Responses:
+        """Some persons and items, each given as labels or as a boolean mask, in their old order."""
+        rows = np.flatnonzero(_chosen(self.persons, persons))
+        kept_items = _chosen(self.items, items)
+        _check_shape(len(rows), int(kept_items.sum()))
+        kept = kept_items[self.column_item]
+        data = Responses.__new__(Responses)
+        counts = self.counts.take(rows).keep_columns(kept)
+        data._set(self.persons[rows], self.items[kept_items], counts)
+        data.column_item = (np.cumsum(kept_items) - 1)[self.column_item[kept]]
+        data.person_covariates = self.person_covariates.iloc[rows]
+        data.item_covariates = self.item_covariates.loc[kept_items]
+        data.facets = self.facets.loc[kept].reset_index(drop=True)
+        if self.response_covariates.shape[1]:
+            row_of, column_of = self.counts.cells.coordinates()
+            answers = np.isin(row_of, rows) & kept[column_of]
+            data.response_covariates = self.response_covariates.loc[answers].reset_index(drop=True)
+        return data
+
+    def __repr__(self) -> str:
+        sizes = zip((*self.shape, self.n_answers), ("person", "item", "answer"), strict=True)
+        names = self.covariate_names
+        covariates = f"; covariates {listed(names)}" if names else ""
+        return f"<Responses: {', '.join(counted(*size) for size in sizes)}{covariates}>"
+
+
+def _as_frame(wide: Any) -> pd.DataFrame:
+    if isinstance(wide, pd.DataFrame):
+        return wide
+    if sparse.issparse(wide):
+        raise RaschError(
+            "A sparse matrix cannot tell a wrong answer from none. Use Responses.from_long."
+        )
+    if not isinstance(wide, np.ndarray):
+        wide = np.array(wide, dtype=object)
+    if wide.ndim != 2:
+        raise RaschError(
+            "Responses must be a DataFrame or a 2-D array with persons in rows and items in "
+            "columns. To open a file, use glmrasch.read."
+        )
+    return pd.DataFrame(wide, copy=False)
+
+
+def _check_shape(n_persons: int, n_items: int) -> None:
+    if not n_persons or not n_items:
+        raise RaschError(f"The data have no {'items' if n_persons else 'persons'}.")
+    limits.ITEMS.check(n_items)
+
+
+def _constant_within(
+    frame: pd.DataFrame, codes: Array, labels: pd.Index
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns that are constant within each code, one row a label; and the other columns."""
+    example = np.empty(len(labels), dtype=np.intp)
+    example[codes] = np.arange(len(codes))
+    constant = np.zeros(frame.shape[1], dtype=bool)
+    for at, (_, column) in enumerate(frame.items()):
+        values = pd.factorize(column)[0]
+        constant[at] = np.array_equal(values, values[example][codes])
+    return frame.loc[:, constant].iloc[example].set_axis(labels), frame.loc[:, ~constant]
+
+
+def _chosen(labels: pd.Index, choice: Any) -> Array:
+    if choice is None:
+        return np.ones(len(labels), dtype=bool)
+    if isinstance(choice, pd.Series) and choice.dtype.kind == "b":
+        choice = aligned(choice, labels, labels.name).iloc[:, 0].fillna(False).astype(bool)
+    wanted = pd.Index([choice] if np.isscalar(choice) else list(choice), tupleize_cols=False)
+    if wanted.dtype == bool and len(wanted) == len(labels):
+        return wanted.to_numpy()
+    if len(unknown := wanted.difference(labels, sort=False)):
+        raise RaschError(f"The data have no {labels.name} {listed(unknown)}.")
+    return labels.isin(wanted)

@@ -1,0 +1,32 @@
+"""Small public data sets. `data/README.md` gives the source and licence of each."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from glmrasch.data.responses import Responses
+from glmrasch.errors import RaschError, listed, quoted
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the repository's data folder inside the package.
+_FOLDER = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent / "data"
+
+
+def names() -> list[str]:
+    """The names that `load` takes."""
+    return sorted(path.stem for path in _FOLDER.glob("*.csv"))
+
+
+def load(name: str) -> Responses:
+    """A data set by name, with its covariates.
+
+    >>> load("raschdat1")
+    <Responses: 100 persons, 30 items, 3,000 answers>
+    """
+    if name not in names():
+        raise RaschError(f"There is no data set {quoted(name)}. There are {listed(names(), 20)}.")
+    covariates = (_FOLDER / "covariates" / f"{name}_{kind}.csv" for kind in ("persons", "items"))
+    return Responses(
+        pd.read_csv(_FOLDER / f"{name}.csv", index_col=0),
+        *(pd.read_csv(path, index_col=0) if path.exists() else None for path in covariates),
+    )

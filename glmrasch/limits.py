@@ -1,0 +1,55 @@
+"""Size limits, each checked before the memory is taken."""
+
+from dataclasses import dataclass
+
+from glmrasch.errors import RaschError
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    what: str
+    way_out: str
+
+    def check(self, size: int) -> None:
+        if size > self.most:
+            raise RaschError(
+                f"Too large: {size:,} {self.what}, and the limit is {self.most:,}. {self.way_out}"
+            )
+
+
+ITEMS = Limit(
+    10_000,
+    "items or players",
+    "Their covariance matrix grows with the square. Check that persons are in rows, "
+    "or calibrate parts and link them with anchors.",
+)
+CELLS = Limit(
+    1_000_000_000,
+    "cells (persons × items)",
+    "Count the data in chunks with glmrasch.tabulate, or give sparse data in long form.",
+)
+GROUP_CELLS = Limit(
+    100_000_000,
+    "cells (score groups × items)",
+    "Scattered missing answers make nearly one group a person. Calibrate a sample, then score "
+    "everyone with glmrasch.score.",
+)
+FRAME_ROWS = Limit(
+    100_000_000, "rows in one frame", "Use the grouped form, or convert the data in parts."
+)
+DESIGN_CELLS = Limit(
+    1_000_000_000,
+    "cells in the formula's design matrix",
+    "Round or bin the continuous covariates, or use a sample of the persons.",
+)
+GLM_CELLS = Limit(
+    250_000_000,
+    "cells in the GLM's design matrix",
+    "statsmodels needs it dense. glmrasch.Rasch fits the same model at any size.",
+)
+PATTERNS = Limit(
+    50_000,
+    "response patterns in the conditional form",
+    'It suits tests of up to 15 items. Rasch(data).fit("cmle") fits the same model at any length.',
+)
