@@ -1,0 +1,1 @@
+"""Files → responses, score tables, or another program's estimates."""
