@@ -33,7 +33,9 @@ def not_text(path: Path) -> RaschError:
 def decoded(content: bytes, path: Path, encoding: str | None = None) -> CharsetMatch:
     """`content` with its encoding; `str` of it is the text."""
     candidates = [encoding] if encoding else _ENCODINGS
-    match = from_bytes(content, cp_isolation=candidates, threshold=float("inf")).best()
+    matches = from_bytes(content, cp_isolation=candidates, threshold=float("inf"))
+    # A table is no prose, so the library's ranking by language does not apply.
+    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise not_text(path)
     return match

@@ -1,0 +1,79 @@
+"""A Parquet file, or a folder of them read as one table whose columns match by name."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.errors import RaschError
+from glmrasch.readers import sizes
+from glmrasch.readers.labels import cleaned
+from glmrasch.readers.sheet import CHUNK_CELLS, Chunk, Sheet, distinct_names, head_length, library
+
+SUFFIXES = (".parquet", ".pq", ".parq")
+_PANDAS_INDEX, _DASK_INDEX = "__index_level_0__", "__null_dask_index__"
+
+
+def open_parquet(path: Path) -> Sheet:
+    files = [path]
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("[!._]*") if file.suffix.lower() in SUFFIXES)
+        files = [file for file in files if file.is_file()]
+    if not files:
+        raise RaschError(f"The folder {path} holds no Parquet files.")
+    # In a folder, the writer's own row numbers start again in every file.
+    hidden = {_DASK_INDEX, _PANDAS_INDEX} if len(files) > 1 else {_DASK_INDEX}
+    names: dict[str, None] = {}
+    n_rows, heads = 0, []
+    for file in files:
+        with _open(file) as source:
+            own = distinct_names(map(cleaned, source.schema_arrow.names), file.name)
+            sizes.COLUMNS.check(len(own))
+            n_rows += source.metadata.num_rows
+            if source.metadata.num_rows and not names.keys() >= set(own) - hidden:
+                names |= dict.fromkeys(name for name in own if name not in hidden)
+                heads.append(file)
+    if not names:
+        raise RaschError(f"{path.name} has no rows of responses.")
+    parts = [next(_batches(file, list(names), head_length(len(names)))) for file in heads]
+    columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in names}
+    head = Chunk(path.name, np.concatenate([part.rows for part in parts]), columns)
+    unnamed = [name for name in names if name == _PANDAS_INDEX]
+    return Sheet(path.name, head, n_rows, partial(_chunks, files, list(names)), unnamed)
+
+
+def _open(file: Path) -> Any:
+    parquet = library("pyarrow.parquet", "parquet", f"Reading {file.name}")
+    try:
+        return parquet.ParquetFile(file, pre_buffer=False)
+    except ValueError as error:
+        raise RaschError(f"{file.name} is not a Parquet file that can be read: {error}") from error
+
+
+def _chunks(files: list[Path], names: list[str], _: Collection[str]) -> Iterator[Chunk]:
+    for file in files:
+        yield from _batches(file, names, max(2 * CHUNK_CELLS // len(names), 1))
+
+
+def _batches(file: Path, names: list[str], length: int) -> Iterator[Chunk]:
+    first = 1
+    with _open(file) as source:
+        for batch in source.iter_batches(length):
+            own = dict(zip(map(cleaned, batch.schema.names), batch.columns, strict=True))
+            absent = np.broadcast_to(np.float32("nan"), len(batch))
+            columns = {name: _as_array(own[name]) if name in own else absent for name in names}
+            yield Chunk(file.name, np.arange(first, first + len(batch)), columns)
+            first += len(batch)
+
+
+def _as_array(column: Any) -> Array:
+    if hasattr(column, "dictionary_decode"):
+        column = column.dictionary_decode()
+    if column.null_count and column.type in ("bool", "int8", "uint8"):
+        column = column.cast("float32")  # left alone, they become objects or twice as large
+    if column.type.num_fields:  # lists and records
+        return np.array([str(value) for value in column.to_pylist()], dtype=object)
+    return column.to_numpy(zero_copy_only=False)

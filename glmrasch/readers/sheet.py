@@ -1,0 +1,131 @@
+"""A table in a file, whatever its format: named columns that come in chunks of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.readers import words
+from glmrasch.readers.labels import cleaned
+from glmrasch.readers.options import as_list
+
+CHUNK_CELLS = 4_000_000
+_HEAD_CELLS = 100_000
+
+
+def head_length(width: int) -> int:
+    """How many rows decide what each column is."""
+    return min(max(_HEAD_CELLS // max(width, 1), 100), 5_000)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    where: str  # the file, and the sheet of a workbook
+    rows: Array  # their numbers, as an editor or a spreadsheet shows them
+    columns: Mapping[str, Array]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Any) -> Chunk:
+        columns = {name: cells[rows] for name, cells in self.columns.items()}
+        return Chunk(self.where, self.rows[rows], columns)
+
+    def n_distinct(self, *names: str) -> int:
+        """The number of different rows in some columns."""
+        return len(pd.DataFrame({name: self.columns[name] for name in names}).drop_duplicates())
+
+    def place(self, at: int, column: str) -> str:
+        return f"{self.where}, row {self.rows[at]}, column {quoted(column)}"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    where: str
+    head: Chunk  # the first rows
+    n_rows: int  # an estimate, for text
+    # Takes the columns that may be parsed as numbers. Other text stays as it was typed.
+    chunks: Callable[[Collection[str]], Iterator[Chunk]]
+    unnamed: Collection[str] = ()  # columns with no header, named by their position
+    value_labels: Mapping[str, dict[Any, str]] = field(default_factory=dict)
+    declared: Mapping[str, Any] = field(default_factory=dict)  # options that the file itself sets
+    data_file: Path | None = None  # a second file that the first one names
+
+    @classmethod
+    def whole(cls, chunk: Chunk, **more: Any) -> Sheet:
+        head = chunk.take(slice(head_length(len(chunk.columns))))
+        return cls(chunk.where, head, len(chunk), lambda _: iter([chunk]), **more)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.head.columns)
+
+    @property
+    def value_groups(self) -> list[str]:
+        """The columns whose values are labelled as groups, such as 0 = male and 1 = female."""
+        return [
+            name
+            for name, labels in self.value_labels.items()
+            if any(words.word(str(label)) in words.GROUPS for label in labels.values())
+        ]
+
+    def columns(self, choice: Any) -> list[str]:
+        return chosen_columns(self.names, choice, self.where)
+
+    def column(self, choice: Any) -> str | None:
+        """The one column that an option names, if it is set."""
+        found = self.columns(choice)
+        if len(found) > 1:
+            raise RaschError(f"{self.where}: {choice!r} must name one column, not {listed(found)}.")
+        return found[0] if found else None
+
+
+def chosen_columns(names: list[str], choice: Any, where: str) -> list[str]:
+    """The columns that an option gives by name, by range (Q1:Q20) or by pattern (Q*)."""
+    position = {name.casefold(): at for at, name in enumerate(names)}
+    position |= {name: at for at, name in enumerate(names)}
+
+    def find(text: str) -> int | None:
+        return position.get(text.strip(), position.get(text.strip().casefold()))
+
+    chosen: list[str] = []
+    is_one_name = isinstance(choice, str) and find(choice) is not None
+    for text in map(cleaned, [choice] if is_one_name else as_list(choice)):
+        ends = [find(text)] if find(text) is not None else [find(end) for end in text.split(":")]
+        known = sorted(end for end in ends if end is not None)
+        if len(known) == len(ends):
+            found = names[known[0] : known[-1] + 1]
+        else:
+            found = [name for name in names if fnmatchcase(name, text)]
+        if not found:
+            raise RaschError(f"{where} has no column {quoted(text)}. It has {listed(names, 20)}.")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def distinct_names(names: Iterable[str], place: str) -> list[str]:
+    first: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        if first.setdefault(name, position) != position:
+            raise RaschError(
+                f"{place}: the header {quoted(name)} is repeated, in columns {first[name]} and "
+                f"{position}. Rename one. If that row is not the header, give the right row's "
+                "number with header= (--header), or 0 for none."
+            )
+    return list(first)
+
+
+def library(module: str, extra: str, task: str) -> Any:
+    """An optional library, or a refusal that says what to install."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise RaschError(f'{task} needs an extra: pip install "glmrasch[{extra}]"') from error

@@ -1,0 +1,44 @@
+"""What the name of a column or a row says about it."""
+
+import re
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PERSONS = (
+    "person student candidate examinee respondent participant subject pupil user learner case"
+)
+IDS = _set("id pid sid uid userid idstud entry " + _PERSONS) | {
+    word + ending for word in _PERSONS.split() for ending in ("id", "no", "number", "code", "label")
+}
+NAMES = _set("name names fullname studentname nom nombre naam label no nr row rownames index email")
+GROUPS = _set("female male woman man girl boy treatment treated control urban rural")
+COVARIATES = GROUPS | _set(
+    "sex gender isfemale ismale sexe sexo geschlecht genero "
+    "age grade class school teacher site cohort country region language ethnicity race minority "
+    "group grp condition arm booklet form version wave "
+    "ell esl iep ses frl migrant immigrant native "
+    "pass passed fail failed complete completed finished consent absent flag "
+    "comment comments note notes remark remarks"
+)
+TOTALS = _set("total totals sum score totalscore sumscore rawscore summe gesamt")
+COUNTS = _set("count counts freq frequency n obs observed cases persons anzahl")
+WEIGHTS = _set("weight weights wt wgt")
+SUMMARY_ROWS = _set("total totals grandtotal sum summe gesamt mean average")
+KEY_ROWS = _set("key answerkey answers correct")
+
+ITEMS = _set("item itemid itemname itemlabel question questionid problem problemid task variable")
+RESPONSES = _set("response resp correct iscorrect answer outcome result score value y x")
+
+
+def word(name: str) -> str:
+    """A name without case, spaces or punctuation: 'Student ID' is 'studentid'."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def stem(name: str) -> str | None:
+    """What 'Q1' and 'Q12' share. A name with no number has no stem."""
+    shared, numbers = re.subn(r"\d+[a-z]?$|\d+", "#", name.casefold())
+    return shared if numbers else None
