@@ -43,6 +43,11 @@ DESIGN_CELLS = Limit(
     "cells in the formula's design matrix",
     "Round or bin the continuous covariates, or use a sample of the persons.",
 )
+QUADRATURE = Limit(
+    200_000_000,
+    "cells (score groups or design rows × quadrature nodes)",
+    "Round or bin the continuous covariates, or use a sample of the persons.",
+)
 GLM_CELLS = Limit(
     250_000_000,
     "cells in the GLM's design matrix",

@@ -67,7 +67,7 @@ class DenseCells:
     @cached_property
     def ones(self) -> Array:
         """Cell values that are 1.0 wherever there is an answer."""
-        return np.ones(self.shape) if self.mask is None else self.mask.astype(float)
+        return np.ones(self.shape) if self.mask is None else self.mask.astype(float, order="C")
 
     @property
     def answered(self) -> Array:
@@ -104,9 +104,17 @@ class DenseCells:
     def matrix(self, values: Array) -> Matrix:
         return values
 
-    def values_at(self, matrix: Matrix) -> Array:
-        """The cell values that a full rows × columns matrix holds."""
-        return matrix if self.mask is None else matrix * self.mask
+    def inner(self, of_rows: Array, of_columns: Array) -> Array:
+        """The cell values of `of_rows @ of_columns.T`."""
+        values = of_rows @ of_columns.T
+        if self.mask is not None:
+            values *= self.ones
+        return values
+
+    def combine(self, weights: Array, stack: Array) -> Array:
+        """Weighted sums of a stack of cell values; `weights` is sums × stack × rows."""
+        by_row = np.ascontiguousarray(weights.transpose(2, 0, 1))
+        return np.matmul(by_row, stack.transpose(1, 0, 2)).transpose(1, 0, 2)
 
     def take(self, rows: Rows) -> tuple[Cells, Rows]:
         """The cells of some rows, and the index that picks out their cell values."""
@@ -219,8 +227,15 @@ class SparseCells:
     def matrix(self, values: Array) -> Matrix:
         return sparse.csr_array((values, self.columns, self.starts), shape=self.shape)
 
-    def values_at(self, matrix: Matrix) -> Array:
-        return np.asarray(matrix[self.coordinates()]).ravel()
+    def inner(self, of_rows: Array, of_columns: Array) -> Array:
+        rows, columns = self.coordinates()
+        values, step = np.empty(self.size), (1 << 16) // max(of_rows.shape[1], 1) + 1
+        for span in (slice(at, at + step) for at in range(0, self.size, step)):
+            values[span] = np.einsum("cq,cq->c", of_rows[rows[span]], of_columns[columns[span]])
+        return values
+
+    def combine(self, weights: Array, stack: Array) -> Array:
+        return np.einsum("smc,mc->sc", self.by_row(weights), stack)
 
     def take(self, rows: Rows) -> tuple[Cells, Rows]:
         lengths = self.lengths[rows]

@@ -166,12 +166,17 @@ class Responses:
         data._attach(person_covariates, item_covariates)
         return data
 
-    def to_frame(self) -> pd.DataFrame:
-        """The wide matrix as floats. With facets, the columns are (item, facets...)."""
+    def to_frame(self, answers: Array | None = None) -> pd.DataFrame:
+        """The wide matrix as floats. With facets, the columns are (item, facets...).
+
+        `answers` holds other values to put in place of the responses, person by person.
+        """
         cells = self.counts.cells
         limits.CELLS.check(cells.shape[0] * cells.shape[1])
         values = np.full(cells.shape, np.nan)
-        values[cells.coordinates()] = cells.flat(self.counts.correct)
+        values[cells.coordinates()] = (
+            cells.flat(self.counts.correct) if answers is None else answers
+        )
         columns = self.items
         if self.has_facets:
             levels = [self.items[self.column_item], *(c for _, c in self.facets.items())]

@@ -1,0 +1,93 @@
+"""Set aside the persons and items that have no finite estimate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.data.counts import ScoreGroups
+
+
+class Status(IntEnum):
+    ESTIMATED = 0
+    ALL_CORRECT = 1
+    ALL_INCORRECT = 2
+    NO_RESPONSES = 3
+    UNDETERMINED = 4  # answered only by, or only, what was set aside
+    ANCHORED = 5
+    PARTLY_EXTREME = 6  # an item, under some of a formula's conditions
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+STATUS_LABELS = np.array([status.label for status in Status], dtype=object)
+# What stands for the ability of a person who is set aside; an item's difficulty is its negative.
+LIMIT_BY_STATUS = np.array([0, np.inf, -np.inf, np.nan, np.nan])
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    groups: ScoreGroups  # what is kept, scored on the kept items
+    group_status: Array
+    item_status: Array
+
+    @property
+    def kept_groups(self) -> Array:
+        return self.group_status == 0
+
+    @property
+    def kept_items(self) -> Array:
+        return self.item_status == 0
+
+
+def _status(correct: Array, answered: Array, ever_answered: Array) -> Array:
+    status = (correct == answered) * Status.ALL_CORRECT.value
+    status[correct == 0] = Status.ALL_INCORRECT.value
+    status[answered == 0] = Status.UNDETERMINED.value
+    status[ever_answered == 0] = Status.NO_RESPONSES.value
+    return status
+
+
+def screen(
+    groups: ScoreGroups, movable: Sequence[Array], *, keep_extreme_persons: bool = False
+) -> Screened:
+    """Remove extreme persons and items in turn until none is left. The margins are enough.
+
+    Each array in `movable` numbers sets of items that the model can move without the others,
+    with -1 for an item in no such set. Only these sets can have an infinite difficulty.
+    """
+    cells = groups.cells
+    ones = cells.matrix(cells.ones)
+    score, length, totals, answered = groups.score, cells.lengths, groups.totals, groups.answered
+    group_status, item_status = (np.zeros(count, dtype=np.intp) for count in cells.shape)
+    while True:
+        found = _status(score, length, cells.lengths) * (group_status == 0)
+        if keep_extreme_persons:
+            found *= length == 0
+        if found.any():
+            group_status += found
+            totals = totals - (groups.size * (found == Status.ALL_CORRECT.value)) @ ones
+            answered = answered - (groups.size * (found > 0)) @ ones
+
+        found = np.zeros_like(item_status)
+        for sets in movable:
+            left = (sets >= 0) & (item_status + found == 0)
+            sums = (np.bincount(sets[left], m[left]) for m in (totals, answered, groups.answered))
+            found[left] = _status(*sums)[sets[left]]
+        if not found.any():
+            break
+        item_status += found
+        score = score - (ones @ (found == Status.ALL_CORRECT.value).astype(float)).astype(np.intp)
+        length = length - (ones @ (found > 0).astype(float)).astype(np.intp)
+
+    rows, columns = np.flatnonzero(group_status == 0), item_status == 0
+    if len(rows) < len(score):
+        cells = cells.take(rows)[0]
+    if not columns.all():
+        cells = cells.keep_columns(columns, cells.answered)[0]
+    kept = ScoreGroups(cells, score[rows], groups.size[rows], totals[columns])
+    return Screened(kept, group_status, item_status)

@@ -1,0 +1,1 @@
+"""From a request (restriction, anchors, formulas) to a screened problem with a parameter map."""

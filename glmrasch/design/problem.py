@@ -1,0 +1,138 @@
+"""A model bound to data: screened, known to have a maximum, and ready for any estimator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.data.counts import Counts, Grouping, ScoreGroups
+from glmrasch.data.responses import Responses
+from glmrasch.data.screening import Screened, screen
+from glmrasch.data.table import ScoreTable, as_data, as_responses
+from glmrasch.design import refusals
+from glmrasch.design.difficulty import FormulaItems, FreeItems
+from glmrasch.design.formula import INTERCEPT
+from glmrasch.design.origin import make_origin
+from glmrasch.design.population import Regression, beside_formula
+from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.estimates import Estimates
+from glmrasch.linear import ParameterMap
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    data: Responses | ScoreTable
+    items: FreeItems | FormulaItems
+    grouping: Grouping  # of every row, with raw scores
+    screened: Screened
+    map: ParameterMap  # for the virtual items that are kept
+    regression: Regression | None
+
+    @property
+    def groups(self) -> ScoreGroups:
+        """What the estimators see."""
+        return self.screened.groups
+
+    @property
+    def kept_rows(self) -> Array:
+        """Positions of the persons (or of a table's rows) that are in the fit."""
+        return np.flatnonzero(self.screened.kept_groups[self.grouping.group_of])
+
+    def kept_counts(self) -> Counts:
+        """Those rows' answers to the virtual items that are in the fit."""
+        return self.items.counts.take(self.kept_rows).keep_columns(self.screened.kept_items)
+
+    @property
+    def regressors(self) -> Array:
+        """By score group in the fit."""
+        if self.regression is None:
+            return np.ones((len(self.groups.size), 1))
+        return self.regression.regressors[self.grouping.example[self.screened.kept_groups]]
+
+    def label(self, coefficients: Array, cov: Array) -> Estimates:
+        """What users see: the finite difficulties, or the formula's determined coefficients."""
+        items, kept, size = self.items, self.screened.kept_items, self.map.basis.size
+        coefficients, cov = coefficients[:size], cov[:size, :size]
+        if isinstance(items, FreeItems):
+            return Estimates(items.items if kept.all() else items.items[kept], coefficients, cov)
+        names = pd.Index(items.formula.names)
+        shown = ~items.undetermined(kept).any(axis=1)
+        if not items.origin.anchored.any():
+            shown &= names != INTERCEPT  # it only restates the restriction
+        return Estimates(names, coefficients, cov).take(np.flatnonzero(shown))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the request on the way to the fit."""
+        items, kept = self.items, self.screened.kept_items
+        notes = [*items.origin.notes, *(self.regression.notes if self.regression else ())]
+        if not kept.all():
+            aside = items.items[np.unique(items.item_of[~kept])]
+            notes.append(
+                f"Set aside with no finite difficulty, and no part in the origin: {listed(aside)}."
+            )
+        return tuple(notes)
+
+
+class Specification:
+    """Data and a model for them, checked as far as is possible without knowing the estimator."""
+
+    def __init__(
+        self,
+        data: Any,
+        restriction: Any = None,
+        anchors: Any = None,
+        difficulty: str | None = None,
+        ability: str | None = None,
+    ) -> None:
+        self.data, self.difficulty, self.ability = as_data(data), difficulty, ability
+        origin = make_origin(self.data.items, restriction, anchors)
+        faceted = isinstance(self.data, Responses) and self.data.has_facets
+        self.items: FreeItems | FormulaItems
+        if difficulty in (None, "item") and not faceted:
+            self.items = FreeItems(self.data.items, self.data.counts, origin)
+        else:
+            responses = as_responses(self.data, "A formula")
+            self.items = FormulaItems(
+                responses, "item" if difficulty is None else difficulty, origin
+            )
+
+    def problem(self, method: str, *, equivalent_groups: bool = False) -> Problem:
+        """Screen the data and decide existence for `method`."""
+        items, marginal = self.items, method == "mmle"
+        regression, absorbed = self._population(method)
+        grouping = items.counts.group(list(regression.regressors.T) if regression else ())
+        screened = screen(grouping.groups, items.movable(), keep_extreme_persons=marginal)
+        refusals.require_something_left(grouping.groups, screened)
+        if isinstance(items, FormulaItems):
+            model = items.parameter_map(screened.kept_items, absorbed)
+        else:
+            model = items.parameter_map(screened.kept_items)
+        if marginal:
+            refusals.require_marginal_existence(
+                items, screened, model, regression, equivalent_groups
+            )
+        else:
+            refusals.require_existence(items, screened, model)
+        return Problem(self.data, items, grouping, screened, model, regression)
+
+    def _population(self, method: str) -> tuple[Regression | None, Array]:
+        """The latent regression, and the directions of a formula that the abilities absorb."""
+        items, ability = self.items, self.ability
+        if method != "mmle" and ability is not None:
+            raise RaschError(
+                f"{method.upper()} gives each person an ability, which absorbs the ability formula "
+                f"{quoted(ability)}. MMLE can fit it: use fit('mmle')."
+            )
+        if isinstance(items, FreeItems):
+            if ability is None:
+                return None, np.empty(0)
+            return Regression.of(as_responses(self.data, "A formula"), ability), np.empty(0)
+        if method == "mmle":
+            return beside_formula(as_responses(self.data, "A formula"), ability, items)
+        items.require_no_person_term(method)
+        return None, items.person_directions

@@ -1,0 +1,135 @@
+"""Refuse a model that has no finite estimates, naming the cause and the way out."""
+
+import numpy as np
+import pandas as pd
+
+from glmrasch import existence
+from glmrasch._typing import Array
+from glmrasch.data.counts import ScoreGroups
+from glmrasch.data.screening import Screened
+from glmrasch.design.difficulty import FormulaItems, FreeItems
+from glmrasch.design.population import Regression
+from glmrasch.errors import ExistenceError, listed
+from glmrasch.linear import ParameterMap, null_directions
+
+_EQUIVALENT = (
+    "If the groups of persons are equivalent in ability, as when booklets are handed out at "
+    "random, MMLE can fit this: fit('mmle', equivalent_groups=True)."
+)
+
+
+def require_something_left(groups: ScoreGroups, screened: Screened) -> None:
+    if groups.cells.lengths.max() < 2:
+        raise ExistenceError(
+            "No person answered more than one item, so no two items can be compared. "
+            "The Rasch model needs at least two."
+        )
+    if screened.groups.cells.lengths.max(initial=0) < 2:
+        raise ExistenceError(
+            "Nothing is left to estimate once extreme persons and items are set aside: every "
+            "score is zero or perfect, or the responses form a perfect Guttman scale, where nobody "
+            "fails an item and passes a harder one. More persons or items are needed."
+        )
+
+
+def named_sets(sets: list[Array], labels: pd.Index, most: int = 5) -> str:
+    named = "; ".join(f"{{{listed(labels[members])}}}" for members in sets[:most])
+    return named if len(sets) <= most else f"{named}; and {len(sets) - most:,} more sets"
+
+
+def _refuse_items(obstacle: existence.Obstacle | None, items: pd.Index) -> None:
+    if obstacle is None:
+        return
+    if obstacle.kind == "disconnected":
+        raise ExistenceError(
+            f"The data are disconnected: no person's answers compare these {len(obstacle.sets)} "
+            f"sets of items: {named_sets(obstacle.sets, items)}. Add common items or persons, "
+            f"anchor an item in each set, or fit the sets apart. {_EQUIVALENT}"
+        )
+    did, did_not = ("passed", "failed") if obstacle.kind == "harder" else ("failed", "passed")
+    others = items.delete(obstacle.sets[0])
+    raise ExistenceError(
+        f"The data are ill-conditioned: nobody {did} one of {named_sets(obstacle.sets, items)} and "
+        f"{did_not} one of {{{listed(others)}}}, so the first set is infinitely {obstacle.kind}. "
+        "Add persons, anchor an item in each set, fit the sets apart, or try fit('mmle')."
+    )
+
+
+def require_existence(
+    items: FreeItems | FormulaItems, screened: Screened, model: ParameterMap
+) -> None:
+    """For JMLE, CMLE and PMLE, which exist together."""
+    kept = screened.kept_items
+    if isinstance(items, FreeItems):
+        obstacle = existence.find_obstacle(items.counts, kept, items.origin.anchored[kept])
+        return _refuse_items(obstacle, items.items[kept] if obstacle else items.items)
+    _require_linked(items, screened, model)
+    direction = existence.find_direction(items.counts, kept, model.to_sparse())
+    if direction is not None:
+        raise _diverging(_moved(items, kept, model, direction))
+    return None
+
+
+def require_marginal_existence(
+    items: FreeItems | FormulaItems,
+    screened: Screened,
+    model: ParameterMap,
+    regression: Regression | None,
+    equivalent_groups: bool,
+) -> None:
+    kept = screened.kept_items
+    if isinstance(items, FormulaItems):
+        if not equivalent_groups:
+            _require_linked(items, screened, model)
+    elif not equivalent_groups:
+        gap = existence.find_gap(screened.groups.cells, items.origin.anchored[kept])
+        _refuse_items(gap, items.items[kept] if gap else items.items)
+    if regression is None and not items.origin.anchored.any():
+        return
+    regressors = regression.regressors if regression else np.ones((items.counts.cells.shape[0], 1))
+    moves = model.to_sparse()
+    direction = existence.find_marginal_direction(items.counts, kept, moves, regressors)
+    if direction is None:
+        return
+    of_items, slopes = np.split(direction, [moves.shape[1]])
+    if regression and np.ptp(regressors @ slopes) > 1e-6 * np.abs(regressors @ slopes).max():
+        raise _diverging(
+            f"the ability term {listed(regression.formula.terms_moved(regressors, slopes))}"
+        )
+    if isinstance(items, FormulaItems) and np.ptp(moves @ of_items) > 0:
+        raise _diverging(_moved(items, kept, model, of_items))
+    raise _diverging("the mean ability against the anchors")
+
+
+def _require_linked(items: FormulaItems, screened: Screened, model: ParameterMap) -> None:
+    """Refuse terms that differ only between sets of persons whom no covariate tells apart."""
+    moves, kept = model.to_sparse(), screened.kept_items
+    flat = null_directions(moves, existence.linked_sets(screened.groups.cells))
+    stated = (
+        null_directions(moves, items.virtual.stratum[kept]) if items.person_terms else flat[:, :0]
+    )
+    if flat.shape[1] > stated.shape[1]:
+        flat = flat - stated @ np.linalg.lstsq(stated, flat, rcond=None)[0]
+        moved = _moved(items, kept, model, flat[:, np.abs(flat).sum(axis=0).argmax()])
+        raise ExistenceError(
+            f"The data do not identify {moved} apart from the abilities: no person's answers "
+            f"compare its levels. Link them through common persons, or remove it. {_EQUIVALENT}"
+        )
+
+
+def _moved(items: FormulaItems, kept: Array, model: ParameterMap, direction: Array) -> str:
+    coefficients = model.constraints.lift(direction)
+    change = model.basis.difficulties(coefficients)
+    change = np.abs(change - np.median(change))
+    frame = items.virtual.frame.loc[kept].loc[change > change.max() / 2]
+    where = [" ".join(map(str, row)) for row in frame.head(4).itertuples(index=False)]
+    terms = items.formula.terms_moved(model.basis.matrix, coefficients)
+    return f"the term {listed(terms)} (at {listed(where)}{', …' if len(frame) > 4 else ''})"
+
+
+def _diverging(what: str) -> ExistenceError:
+    return ExistenceError(
+        f"There is no finite estimate of {what}: the likelihood never falls as it grows, as when "
+        "every response at one level is right, or every one wrong, or there is none. Merge or "
+        "leave out that level, simplify the model, or add responses."
+    )

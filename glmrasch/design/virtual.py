@@ -1,0 +1,86 @@
+"""Virtual items: each item under each set of covariate values that a formula reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.data.cells import distinct
+from glmrasch.data.counts import Counts
+from glmrasch.data.responses import Responses
+from glmrasch.errors import RaschError, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class VirtualItems:
+    counts: Counts  # persons × virtual items, with the answers in their original order
+    item_of: Array
+    frame: pd.DataFrame  # the item, its facets, and the covariates that were asked for
+    stratum: Array  # by virtual item: a number for its values of the person covariates
+    person_stratum: Array
+
+
+def by_name(frame: pd.DataFrame) -> pd.DataFrame:
+    """Formulas know columns by the text of their names."""
+    return frame.rename(columns=str)
+
+
+def formula_columns(data: Responses) -> list[str]:
+    return list(dict.fromkeys(["item", *map(str, data.covariate_names)]))
+
+
+def complete_columns(frame: pd.DataFrame, names: list[str], kind: str) -> pd.DataFrame:
+    """Those of `names` that the frame has. A formula drops nobody, so a gap is an error."""
+    frame = by_name(frame)
+    frame = frame[[name for name in names if name in frame and name != "item"]]
+    for name, column in frame.items():
+        if column.hasnans:
+            raise RaschError(
+                f"The covariate {quoted(name)} is missing for {kind} "
+                f"{quoted(column.index[column.isna().argmax()])}. Fill it in, or leave that out "
+                "with Responses.select."
+            )
+    return frame
+
+
+def row_numbers(frame: pd.DataFrame) -> Array:
+    """The same number for equal rows, rising with their values."""
+    if not frame.shape[1]:
+        return np.zeros(len(frame), dtype=np.intp)
+    return frame.groupby([c for _, c in frame.items()], observed=True).ngroup().to_numpy()
+
+
+def virtual_items(data: Responses, names: list[str]) -> VirtualItems:
+    of_person = complete_columns(data.person_covariates, names, "person")
+    of_item = complete_columns(data.item_covariates, names, "item")
+    of_answer = complete_columns(data.response_covariates, names, "answer number")
+    person_stratum = row_numbers(of_person)
+
+    counts, column = data.counts, np.arange(len(data.column_item))
+    person = answer = np.zeros_like(column)
+    if of_person.shape[1] or of_answer.shape[1]:
+        rows, columns = counts.cells.coordinates()
+        keys = [columns, person_stratum[rows], row_numbers(of_answer)]
+        codes, answer = distinct(keys)
+        order = np.lexsort([key[answer] for key in reversed(keys)])
+        answer, codes = answer[order], np.argsort(order)[codes]
+        shape = len(data.persons), len(answer)
+        counts = Counts.from_coordinates(shape, rows, codes, counts.cells.flat(counts.correct))
+        column, person = columns[answer], rows[answer]
+
+    item_of = data.column_item[column]
+    sources = (
+        (of_item, item_of),
+        (by_name(data.facets), column),
+        (of_person, person),
+        (of_answer, answer),
+    )
+    frame = pd.concat(
+        [
+            pd.Series(pd.Categorical.from_codes(item_of, data.items), name="item"),
+            *(source.iloc[at].reset_index(drop=True) for source, at in sources if source.shape[1]),
+        ],
+        axis=1,
+    )
+    return VirtualItems(counts, item_of, frame, person_stratum[person], person_stratum)

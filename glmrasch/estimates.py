@@ -1,0 +1,127 @@
+"""Labelled values with a covariance, and tests on them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.errors import RaschError, listed
+
+
+@dataclass(frozen=True)
+class ChiSquareTest:
+    """A test statistic with a chi-square reference distribution."""
+
+    name: str
+    statistic: float
+    df: int
+
+    @property
+    def pvalue(self) -> float:
+        from scipy.special import chdtrc
+
+        return float(chdtrc(self.df, max(self.statistic, 0)))
+
+    def __repr__(self) -> str:
+        return f"{self.name}: chi2({self.df}) = {self.statistic:.3f}, p = {self.pvalue:.3g}"
+
+
+def critical_value(alpha: float) -> float:
+    """The normal quantile of a two-sided 1 − alpha interval."""
+    if not 0 < alpha < 1:
+        raise RaschError(f"alpha must lie between 0 and 1, not {alpha}.")
+    return -NormalDist().inv_cdf(alpha / 2)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimates:
+    """Estimates by label, with their full covariance, under statsmodels' names."""
+
+    labels: pd.Index
+    values: Array
+    cov: Array
+
+    def __post_init__(self) -> None:
+        self.values.flags.writeable = self.cov.flags.writeable = False
+
+    @property
+    def params(self) -> pd.Series:
+        return pd.Series(self.values, self.labels, name="estimate", copy=True)
+
+    @property
+    def bse(self) -> pd.Series:
+        return pd.Series(np.sqrt(np.maximum(self.cov.diagonal(), 0)), self.labels, name="se")
+
+    def cov_params(self) -> pd.DataFrame:
+        return pd.DataFrame(self.cov, self.labels, self.labels, copy=True)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Wald intervals that cover with probability 1 − alpha."""
+        margin = critical_value(alpha) * self.bse
+        return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.concat([self.params, self.bse], axis=1)
+
+    def transform(self, matrix: Array, labels: Any, offset: Array | float = 0.0) -> Estimates:
+        """The estimates of `offset + matrix @ params`."""
+        cov = matrix @ self.cov @ matrix.T
+        return Estimates(pd.Index(labels), offset + matrix @ self.values, cov)
+
+    def take(self, positions: Array, labels: pd.Index | None = None) -> Estimates:
+        labels = self.labels[positions] if labels is None else labels
+        return Estimates(labels, self.values[positions], self.cov[np.ix_(positions, positions)])
+
+    def t_test(self, hypotheses: Any) -> Any:
+        """Test linear contrasts one by one; returns statsmodels' `ContrastResults`.
+
+        Give text such as "I1 = I2, I3 = 0", a mapping from label to weight, or a matrix.
+        """
+        from statsmodels.stats.contrast import ContrastResults
+
+        contrasts, null = self._contrasts(hypotheses)
+        sd = contrasts.bse.to_numpy()
+        if (sd < 1e-7 * self.bse.max()).any() or not sd.all():
+            raise RaschError("The restriction or the anchors fix this contrast: it has no test.")
+        z = (contrasts.values - null) / sd
+        return ContrastResults(effect=contrasts.values, statistic=z, sd=sd, distribution="norm")
+
+    def wald_test(self, hypotheses: Any) -> ChiSquareTest:
+        """Test linear contrasts jointly. Those that the restriction implies count no degree."""
+        contrasts, null = self._contrasts(hypotheses)
+        scale = np.where(contrasts.bse > 1e-7 * self.bse.max(), contrasts.bse, 1)
+        variances, axes = np.linalg.eigh(contrasts.cov / np.outer(scale, scale))
+        gaps, varies = ((contrasts.values - null) / scale) @ axes, variances > 1e-10
+        if not varies.any() or np.abs(gaps[~varies]).max(initial=0) > 1e-6:
+            raise RaschError("The restriction or the anchors already settle this hypothesis.")
+        statistic = float((gaps[varies] ** 2 / variances[varies]).sum())
+        return ChiSquareTest("Wald test", statistic, int(varies.sum()))
+
+    def _contrasts(self, hypotheses: Any) -> tuple[Estimates, Array]:
+        from patsy import PatsyError
+        from patsy.constraint import linear_constraint
+
+        if isinstance(hypotheses, Mapping | pd.Series):
+            weights = dict(hypotheses)
+            if unknown := [label for label in weights if label not in self.labels]:
+                raise RaschError(f"There is no finite estimate for {listed(unknown)}.")
+            hypotheses = np.array([weights.get(label, 0.0) for label in self.labels])
+        try:
+            parsed = linear_constraint(hypotheses, [str(label) for label in self.labels])
+        except (PatsyError, ValueError) as error:
+            raise RaschError(
+                f"Cannot read the hypothesis: {error}\nThe estimates are {listed(self.labels)}."
+            ) from error
+        return self.transform(parsed.coefs, range(len(parsed.coefs))), parsed.constants.ravel()
+
+    def __repr__(self) -> str:
+        return repr(self.to_frame())
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(max_rows=60)

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: one Newton driver, and one module for each likelihood."""

@@ -1,0 +1,90 @@
+"""Abilities for given difficulties: maximum likelihood, and Warm's weighted likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.data.cells import Cells
+from glmrasch.data.counts import ScoreGroups
+from glmrasch.errors import ConvergenceError
+from glmrasch.linear import Basis, quadratic_forms
+
+
+class Chances:
+    """The model's probabilities as cell values, for one ability a row."""
+
+    def __init__(self, cells: Cells, ability: Array, difficulty: Array) -> None:
+        centre = difficulty.mean() if len(difficulty) else 0.0
+        odds = cells.outer(np.exp(ability - centre), np.exp(centre - difficulty))
+        self.ability = ability
+        self.wrong = np.reciprocal(odds + 1)  # 1 where there is no answer
+        self.right = np.multiply(odds, self.wrong, out=odds)
+        self.variance = self.right * self.wrong
+        self.expected = cells.row_sums(self.right)
+        self.information = cells.row_sums(self.variance)
+
+    def llf(self, groups: ScoreGroups, difficulty: Array) -> float:
+        """The log-likelihood of the responses that `groups` summarises."""
+        by_group = groups.score * self.ability + groups.cells.row_sums(np.log(self.wrong))
+        return float(groups.size @ by_group - groups.totals @ difficulty)
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    chances: Chances  # at the last iterate
+    last_step: Array  # from there to the solution
+
+    @property
+    def ability(self) -> Array:
+        return self.chances.ability + self.last_step
+
+
+def rough_abilities(cells: Cells, score: Array, difficulty: Array) -> Array:
+    """The normal approximation (PROX), with scores kept off the ends."""
+    length = np.maximum(cells.lengths, 1)
+    mean, square = (cells.matrix(cells.ones) @ np.stack([difficulty, difficulty**2], 1)).T / length
+    score = np.clip(score, 0.3, length - 0.3)
+    return mean + np.log(score / (length - score)) * np.sqrt(1 + (square - mean**2) / 2.9)
+
+
+def solve_abilities(
+    cells: Cells,
+    score: Array,
+    difficulty: Array,
+    start: Array | None = None,
+    *,
+    tolerance: float = 1e-10,
+    weighted: bool = False,
+) -> Solved:
+    """Solve each row's score equation by Newton steps kept inside a shrinking bracket.
+
+    Every row needs an answer and, unless `weighted` (Warm, 1989), a score that is not extreme.
+    """
+    margin = np.log(2 * cells.shape[1] + 2) + 1
+    low = np.full(len(score), difficulty.min() - margin)
+    high = np.full(len(score), difficulty.max() + margin)
+    ability = rough_abilities(cells, score, difficulty) if start is None else start
+    ability = np.clip(ability, low, high)
+    for _ in range(200):
+        chances = Chances(cells, ability, difficulty)
+        excess, slope = score - chances.expected, chances.information
+        if weighted:
+            skew = cells.row_sums(chances.variance * (1 - 2 * chances.right)) / slope
+            bend = cells.row_sums(chances.variance * (1 - 6 * chances.variance)) / slope
+            excess, slope = excess + skew / 2, np.maximum(slope - (bend - skew**2) / 2, slope / 10)
+        step = excess / slope
+        # Far from every item the information is so small that rounding sets the step.
+        moving = (np.abs(step) > tolerance) & (np.abs(excess) > 1e-14 * (score + 1))
+        if not moving.any():
+            return Solved(chances, step)
+        low, high = np.where(step > 0, ability, low), np.where(step < 0, ability, high)
+        ability = ability + step
+        ability = np.where(moving & (2 * np.abs(step) > high - low), (low + high) / 2, ability)
+    raise ConvergenceError("The abilities did not converge. Are the difficulties in logits?")
+
+
+def ability_variances(cells: Cells, chances: Chances, basis: Basis, cov: Array) -> Array:
+    """The diagonal of the full inverse information: 1/I, plus what the difficulties' error adds."""
+    slopes = basis.pull(cells.matrix(chances.variance / cells.by_row(chances.information)))
+    return 1 / chances.information + quadratic_forms(slopes, cov)

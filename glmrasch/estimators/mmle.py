@@ -1,0 +1,197 @@
+"""Marginal maximum likelihood, with abilities N(regressors @ slopes, sd²) integrated out.
+
+Newton steps use the observed information, by Louis's identity: the posterior mean of the
+complete-data information, less the posterior covariance of the complete-data score. The
+parameters are the coefficients, the slopes and log sd. The boundary sd = 0 is a logistic
+regression, fitted when the iteration heads there.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.data.counts import ScoreGroups
+from glmrasch.errors import ExistenceError
+from glmrasch.estimators.abilities import Chances, rough_abilities
+from glmrasch.estimators.jmle import log_odds
+from glmrasch.estimators.newton import Fit, Maximum, Point, covariance, maximise
+from glmrasch.estimators.pairs import pair_covariance
+from glmrasch.estimators.quadrature import Posterior
+from glmrasch.linear import Basis, ParameterMap
+
+_SMALL_SD = 0.05  # below this, look at the boundary
+_ZERO_SD = 1e-3  # below this, rounding hides the curvature in log sd
+_DIVERGED_SD = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    groups: ScoreGroups
+    basis: Basis
+    regressors: Array
+
+    def unpack(self, params: Array) -> tuple[Array, Array]:
+        """The difficulties and the groups' prior means."""
+        size = self.basis.size
+        slopes = params[size : size + self.regressors.shape[1]]
+        return self.basis.difficulties(params[:size]), self.regressors @ slopes
+
+
+class MarginalPoint(Point):
+    def __init__(self, sample: Sample, params: Array) -> None:
+        self.sample, groups, self.sd = sample, sample.groups, float(np.exp(params[-1]))
+        if self.sd > _DIVERGED_SD:
+            raise _diverging_sd()
+        self.difficulty, mean = sample.unpack(params)
+        mean = mean if np.ptp(mean) > 1e-13 else mean[:1]
+        self.posterior = at = Posterior(groups.cells, groups.score, self.difficulty, mean, self.sd)
+        self.first, self.second = at.moment(1), at.moment(2)
+        self.right = groups.cells.inner(at.weights, at.right)
+        self.gradient = np.concatenate(
+            [
+                sample.basis.pull(
+                    groups.cells.column_sums(self.right, groups.size) - groups.totals
+                ),
+                (groups.size * self.first) @ sample.regressors / self.sd,
+                [groups.size @ (self.second - 1)],
+            ]
+        )
+
+    @property
+    def llf(self) -> float:
+        groups = self.sample.groups
+        return float(groups.size @ self.posterior.log_marginal - groups.totals @ self.difficulty)
+
+    def information(self) -> Array:
+        basis, cells, size = self.sample.basis, self.sample.groups.cells, self.sample.groups.size
+        at, first, second, right = self.posterior, self.first, self.second, self.right
+        twin = cells.inner(at.weights, at.right**2)
+        items = basis.diagonal(cells.column_sums(right - twin, size))
+        items -= pair_covariance(cells, right, twin, size, self.difficulty, basis)
+
+        # The complete-data scores: p − x for an item, z·d/sd for the slopes, d² − 1 for log sd.
+        z = self.sample.regressors / self.sd
+        sized = size[:, None] * z
+        weighted = at.weights * at.standard
+        with_slopes = cells.inner(weighted, at.right) - right * cells.by_row(first)
+        weighted *= at.standard
+        with_sd = cells.inner(weighted, at.right) - right * cells.by_row(second)
+        cross = -basis.pull(
+            np.vstack([sized.T @ cells.matrix(with_slopes), cells.column_sums(with_sd, size)])
+        )
+        slopes = sized.T @ ((1 - second + first**2)[:, None] * z)
+        mixed = ((2 * first - at.moment(3) + first * second) @ sized)[None]
+        spread = size @ (2 * second - at.moment(4) + second**2)
+        return _bordered(items, cross, _bordered(slopes, mixed, np.array([[spread]])))
+
+
+class BoundaryPoint(Point):
+    """Every ability at its mean."""
+
+    def __init__(self, sample: Sample, params: Array) -> None:
+        self.sample, groups = sample, sample.groups
+        self.difficulty, mean = sample.unpack(params)
+        self.chances = Chances(groups.cells, mean, self.difficulty)
+        self.excess = groups.score - self.chances.expected
+        expected = groups.cells.column_sums(self.chances.right, groups.size)
+        by_slope = (groups.size * self.excess) @ sample.regressors
+        self.gradient = np.concatenate([sample.basis.pull(expected - groups.totals), by_slope])
+
+    @property
+    def llf(self) -> float:
+        return self.chances.llf(self.sample.groups, self.difficulty)
+
+    def information(self) -> Array:
+        groups, basis, z = self.sample.groups, self.sample.basis, self.sample.regressors
+        variance, sized = groups.cells.matrix(self.chances.variance), groups.size[:, None] * z
+        slopes = sized.T @ (self.chances.information[:, None] * z)
+        items = basis.diagonal(groups.size @ variance)
+        return _bordered(items, -basis.pull(sized.T @ variance), slopes)
+
+    def variance_step(self) -> float:
+        """A scoring step in the variance from 0: positive if the likelihood rises inwards."""
+        size, information = self.sample.groups.size, self.chances.information
+        return float(size @ (self.excess**2 - information) / (size @ information**2))
+
+
+def _bordered(upper: Array, cross: Array, lower: Array) -> Array:
+    return np.vstack([np.hstack([upper, cross.T]), np.hstack([cross, lower])])
+
+
+def _diverging_sd() -> ExistenceError:
+    return ExistenceError(
+        "MMLE has no finite estimate: the standard deviation of ability grows without bound, as "
+        "it does when the responses form a perfect Guttman scale. More persons or items are needed."
+    )
+
+
+class _NearZero(Exception):
+    pass
+
+
+def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
+    """Returns the coefficients, the slopes and the sd. At sd = 0 its variance is NaN."""
+    # Orthonormal regressors make a step in a slope a step in logits.
+    share = np.sqrt(groups.size / groups.size.sum())
+    to_slopes = np.linalg.inv(np.linalg.qr(share[:, None] * regressors, mode="r"))
+    sample = Sample(groups, model.basis, regressors @ to_slopes)
+    best = _maximise(sample, model)
+
+    size, count = model.basis.size, len(best.coefficients)
+    params, cov = (
+        best.coefficients.copy(),
+        covariance(best.point.information(), _with(model, count)),
+    )
+    jacobian = np.eye(count - size)
+    jacobian[: len(to_slopes), : len(to_slopes)] = to_slopes
+    params[size:] = jacobian @ params[size:]
+    if isinstance(best.point, MarginalPoint):
+        if best.point.sd > 1 and cov[-1, -1] > 1e4:  # a plateau on the way to infinity
+            raise _diverging_sd()
+        params[-1] = jacobian[-1, -1] = best.point.sd
+    cov[size:] = jacobian @ cov[size:]
+    cov[:, size:] = cov[:, size:] @ jacobian.T
+    if isinstance(best.point, BoundaryPoint):
+        params, cov = np.append(params, 0.0), np.pad(cov, (0, 1), constant_values=np.nan)
+    return Fit(params, cov, best.point.llf, best.steps)
+
+
+def _with(model: ParameterMap, count: int) -> ParameterMap:
+    """The model with free parameters added, up to `count` in all."""
+    return replace(model, constraints=model.constraints.extended(count - model.basis.size))
+
+
+def _start(sample: Sample, model: ParameterMap) -> Array:
+    groups = sample.groups
+    share = groups.size / groups.size.sum()
+    coefficients = model.nearest(1.15 * log_odds(groups))
+    difficulty = model.basis.difficulties(coefficients)
+    ability = rough_abilities(groups.cells, groups.score, difficulty)
+    slopes = (share * ability) @ sample.regressors
+    spread = share @ ((ability - sample.regressors @ slopes) ** 2 - 6 / groups.cells.lengths)
+    return np.concatenate([coefficients, slopes, [np.log(max(spread, 0.5)) / 2]])
+
+
+def _maximise(sample: Sample, model: ParameterMap) -> Maximum:
+    start = _start(sample, model)
+    inner, seen = _with(model, len(start)), [(-np.inf, start)]
+
+    def until_near_zero(params: Array) -> MarginalPoint:
+        if params[-1] < np.log(_SMALL_SD):
+            raise _NearZero
+        point = MarginalPoint(sample, params)
+        seen.append((point.llf, params))
+        return point
+
+    try:
+        return maximise(until_near_zero, inner, start)
+    except _NearZero:
+        llf, start = max(seen, key=lambda entry: entry[0])
+    edge = maximise(lambda x: BoundaryPoint(sample, x), _with(model, len(start) - 1), start[:-1])
+    if edge.point.llf >= llf:
+        variance = edge.point.variance_step()
+        if variance < _ZERO_SD**2:
+            return edge
+        start = np.append(edge.coefficients, np.log(variance) / 2)
+    return maximise(lambda x: MarginalPoint(sample, x), inner, start)

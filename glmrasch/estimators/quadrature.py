@@ -1,0 +1,69 @@
+"""Posteriors of ability under a normal prior, on an even grid that follows the data.
+
+The trapezoid rule converges geometrically on smooth, decaying integrands. The spacing resolves
+the prior, the narrowest possible likelihood and the logistic curve itself, each to about 1e-12,
+and the grid widens until no posterior has weight at its ends.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from glmrasch import limits
+from glmrasch._typing import Array
+from glmrasch.data.cells import Cells
+
+
+class Posterior:
+    """`weights[row, node]` for rows with prior means `mean`: one each, or one for all."""
+
+    def __init__(
+        self, cells: Cells, score: Array, difficulty: Array, mean: Array, sd: float
+    ) -> None:
+        most_information = cells.lengths.max() / 4
+        spacing = (1 / (0.65 * sd) ** 2 + most_information / 0.85**2 + 1 / 0.65**2) ** -0.5
+        self.answered = cells.matrix(cells.ones)
+        for width in 9 * sd * 1.5 ** np.arange(20):
+            count = int((np.ptp(mean) + 2 * width) / spacing) + 2
+            limits.QUADRATURE.check(max(cells.shape) * count)
+            self.nodes = mean.min() - width + spacing * np.arange(count)
+            self.standard = (self.nodes - mean[:, None]) / sd
+            self._logits = self.nodes - difficulty[:, None]
+            self._minus_log_wrong = np.log1p(np.exp(-np.abs(self._logits)))
+            self._minus_log_wrong += np.maximum(self._logits, 0)
+            weights = np.multiply.outer(score.astype(float), self.nodes)
+            weights -= self.answered @ self._minus_log_wrong
+            weights -= self.standard**2 / 2
+            peak = weights.max(axis=1)
+            weights -= peak[:, None]
+            if weights[:, [0, -1]].max() < -27:
+                break
+        # The floor keeps subnormal numbers, which are slow, out of the products that follow.
+        np.exp(np.maximum(weights, -80, out=weights), out=weights)
+        total = weights @ np.ones(count)
+        weights /= total[:, None]
+        self.weights = weights
+        # The log-likelihood of each row, but for −Σ difficulty over its correct answers.
+        self.log_marginal = peak + np.log(total * spacing / (sd * np.sqrt(2 * np.pi)))
+
+    @cached_property
+    def right(self) -> Array:
+        """P(correct) by item and node."""
+        return np.exp(self._logits - self._minus_log_wrong)
+
+    def moment(self, power: int) -> Array:
+        """Each row's posterior mean of ((ability − mean)/sd)^power."""
+        if len(self.standard) == 1:
+            return self.weights @ self.standard[0] ** power
+        return np.einsum("gq,gq->g", self.weights, self.standard**power)
+
+
+def expected_abilities(
+    cells: Cells, score: Array, difficulty: Array, mean: Array, sd: float
+) -> tuple[Array, Array]:
+    """Each row's posterior mean (EAP) and standard deviation."""
+    if sd == 0:
+        return np.zeros(len(score)) + mean, np.zeros(len(score))
+    posterior = Posterior(cells, score, difficulty, mean, sd)
+    first = posterior.moment(1)
+    return mean + sd * first, sd * np.sqrt(posterior.moment(2) - first**2)

@@ -1,0 +1,146 @@
+"""The Rasch model: screen, estimate and label, once for every method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.data.table import as_responses
+from glmrasch.design.difficulty import FormulaItems
+from glmrasch.design.problem import Problem, Specification
+from glmrasch.errors import ExistenceError, RaschError, listed, quoted
+from glmrasch.estimators import cmle, jmle, mmle, pmle
+from glmrasch.estimators.newton import Fit
+from glmrasch.existence import linked_sets
+from glmrasch.results import Results
+
+
+def _fit_pmle(problem: Problem) -> Fit:
+    as_responses(problem.data, "PMLE")
+    # Extreme persons have no pair, so they can stay.
+    return pmle.fit(problem.items.counts.keep_columns(problem.screened.kept_items), problem.map)
+
+
+ESTIMATORS: dict[str, Callable[[Problem], Fit]] = {
+    "jmle": lambda problem: jmle.fit(problem.groups, problem.map),
+    "cmle": lambda problem: cmle.fit(problem.groups, problem.map),
+    "mmle": lambda problem: mmle.fit(problem.groups, problem.map, problem.regressors),
+    "pmle": _fit_pmle,
+}
+
+
+class Rasch(Specification):
+    """The model `logit p = ability − difficulty`.
+
+    `data` is `Responses`, a `ScoreTable`, a wide DataFrame or a 2-D array.
+
+    - `restriction`: the item whose difficulty is 0, or weights c for Σ c·difficulty = 0. By
+      default the difficulties sum to zero.
+    - `anchors`: fixed difficulties, from a mapping, a Series or an earlier result.
+    - `difficulty`: a formula over `item`, covariates and facets, such as "btype + situ".
+    - `ability`: a formula over person covariates, for MMLE's latent regression.
+
+    >>> result = gr.Rasch(gr.datasets.load("lsat6")).fit("cmle")
+    >>> result.params.round(4).tolist()
+    [-1.2561, 0.4749, 1.236, 0.1684, -0.6232]
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        restriction: Any = None,
+        anchors: Any = None,
+        difficulty: str | None = None,
+        ability: str | None = None,
+    ) -> None:
+        super().__init__(data, restriction, anchor_values(anchors), difficulty, ability)
+
+    def fit(
+        self,
+        method: str = "jmle",
+        *,
+        bias_correction: bool = False,
+        equivalent_groups: bool = False,
+    ) -> Results:
+        """Fit by joint, conditional, marginal or pairwise maximum likelihood.
+
+        `method` is "jmle", "cmle", "mmle" or "pmle". `bias_correction` shrinks JMLE by (L − 1)/L.
+        `equivalent_groups` tells MMLE that groups with no item in common have the same abilities.
+        """
+        method = str(method).lower()
+        if method not in ESTIMATORS:
+            raise RaschError(
+                f"There is no method {quoted(method)}. There are {listed(ESTIMATORS)}."
+            )
+        if bias_correction and method != "jmle":
+            raise RaschError(f"The bias correction is for JMLE; {method.upper()} needs none.")
+        if equivalent_groups and method != "mmle":
+            raise RaschError(f"Only MMLE can use equivalent groups, and {method.upper()} cannot.")
+        problem = self.problem(method, equivalent_groups=equivalent_groups)
+        factor = jmle.correction_factor(problem.groups) if bias_correction else None
+        if factor is None:
+            fit = ESTIMATORS[method](problem)
+        else:
+            fit = jmle.fit_corrected(problem.groups, problem.map, factor)
+
+        shown = problem.label(fit.coefficients, fit.cov)
+        notes = _notes(problem, fit, method, factor, equivalent_groups)
+        displacement = None
+        if self.items.origin.anchored.any():
+            displacement = self._displacement(method, bias_correction)
+        return Results(
+            shown.labels,
+            shown.values,
+            shown.cov,
+            self,
+            method,
+            problem,
+            fit,
+            notes,
+            factor,
+            displacement,
+        )
+
+    def _displacement(self, method: str, bias_correction: bool) -> Array:
+        """Each anchor's free estimate less its value, with the free fit centred on the anchors."""
+        data, origin = self.data, self.items.origin
+        displacement = np.full(len(data.items), np.nan)
+        linked = np.zeros(len(data.items), dtype=np.intp)
+        if not isinstance(self.items, FormulaItems):
+            linked = linked_sets(data.counts.group().groups.cells)
+        for members in (linked == label for label in np.unique(linked[origin.anchored])):
+            part = data if members.all() else data.select(items=members)
+            try:
+                model = Rasch(part, difficulty=self.difficulty, ability=self.ability)
+                free = model.fit(method, bias_correction=bias_correction)
+            except ExistenceError:
+                continue  # the anchors alone make these items estimable
+            gaps = free.items["difficulty"].to_numpy() - origin.anchors[members]
+            if np.isfinite(gaps).any():
+                gaps -= gaps[np.isfinite(gaps)].mean()
+            displacement[members] = gaps
+        return displacement
+
+
+def anchor_values(anchors: Any) -> Any:
+    """An earlier result stands for its difficulties."""
+    return anchors.items["difficulty"] if isinstance(anchors, Results) else anchors
+
+
+def _notes(
+    problem: Problem, fit: Fit, method: str, factor: float | None, equivalent_groups: bool
+) -> tuple[str, ...]:
+    notes = [*problem.notes]
+    if factor is not None:
+        notes.append(
+            f"Bias correction: the difficulties and their covariance were multiplied by "
+            f"{factor:.4f}, and the abilities estimated again."
+        )
+    if equivalent_groups:
+        notes.append("Groups with no item in common were taken to be equivalent in ability.")
+    if method == "mmle" and fit.coefficients[-1] == 0:
+        notes.append("The variance of ability is 0, on the boundary: the SD has no standard error.")
+    return tuple(notes)
