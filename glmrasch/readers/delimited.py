@@ -6,25 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from glmrasch.errors import RaschError
 from glmrasch.readers import sizes
+from glmrasch.readers.ahead import map_ahead
+from glmrasch.readers.blocks import FastParser, blocks
 from glmrasch.readers.grid import Grid, Row, kept_rows
 from glmrasch.readers.options import Options, spelled
-from glmrasch.readers.sheet import CHUNK_CELLS, Chunk, Sheet, head_length
+from glmrasch.readers.sheet import Chunk, Sheet, head_length
 from glmrasch.readers.text import decoded, not_text
 
 _SAMPLE_BYTES = 1 << 22
+_BLOCK_CHARACTERS = 1 << 21
 _SEPARATORS = "\t;,|"  # on a tie the first wins: commas between semicolons are decimal
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-_QUOTED = re.compile(r'"[^"]*"')
+_WHOLE = re.compile(r"0|[1-9][0-9]{0,14}")
 _RESPONSE_STRING = re.compile(r"(?<!\S)[01.]{3,}(?!\S)")
 
 
@@ -56,7 +59,8 @@ def open_delimited(path: Path, sample: str, encoding: str, options: Options) -> 
         _check_alignment(lines[-len(head) :], path)
     bytes_each = 2 if encoding.startswith("utf_16") else 1
     n_rows = path.stat().st_size * (sample.count("\n") + 1) // (len(sample) * bytes_each)
-    chunks = partial(_chunks, path, encoding, dialect, grid, options)
+    whole = [name for name, cells in head.columns.items() if all(map(_WHOLE.fullmatch, cells))]
+    chunks = partial(_chunks, path, encoding, FastParser(grid, dialect, (), whole), options)
     return Sheet(path.name, head, n_rows, chunks, grid.unnamed)
 
 
@@ -114,77 +118,23 @@ def _check_alignment(lines: list[str], path: Path) -> None:
         )
 
 
-def _blocks(file: TextIO, size: int) -> Iterator[str]:
-    """Whole rows of text. A line break inside quotes does not end a row."""
-    while block := file.read(size):
-        line = file.readline(sizes.LINE.most + 1)
-        sizes.LINE.check(len(line))
-        parts, quotes = [block, line], '"' in block and block.count('"')
-        while (quotes := quotes + parts[-1].count('"')) % 2 and len(parts) < 1_000:
-            parts.append(file.readline(sizes.LINE.most))
-        yield "".join(parts)
-
-
 def _chunks(
-    path: Path,
-    encoding: str,
-    dialect: dict[str, Any],
-    grid: Grid,
-    options: Options,
-    numeric: Collection[str],
+    path: Path, encoding: str, parser: FastParser, options: Options, numeric: Collection[str]
 ) -> Iterator[Chunk]:
+    parser = replace(parser, numeric=numeric)
+    grid, dialect = parser.grid, parser.dialect
     with _parsing(path), path.open(encoding=encoding) as file:
-        if dialect["delimiter"] == " ":
-            number = 1 + sum(1 for _ in islice(file, grid.first_row - 1))
-        else:
-            number = 1 + sum(1 for _ in islice(csv.reader(file, **dialect), grid.first_row - 1))
-        for block in _blocks(file, 2 * CHUNK_CELLS):
-            chunk = _regular_chunk(block, number, dialect, grid, numeric)
-            if chunk is None:
+        above = file if dialect["delimiter"] == " " else csv.reader(file, **dialect)
+        number = 1 + sum(1 for _ in islice(above, max(grid.first_row - 1, 0)))
+        parsed = map_ahead(
+            lambda text: (text, parser.columns(text)), blocks(file, _BLOCK_CHARACTERS)
+        )
+        for block, columns in parsed:
+            if columns is None:
                 rows = list(_rows(block, dialect, number))
-                number += len(rows)
+                length = len(rows)
                 yield grid.chunk(kept_rows(rows, options))
             else:
-                number += len(chunk)
-                yield chunk
-
-
-def _regular_chunk(
-    block: str, first: int, dialect: dict[str, Any], grid: Grid, numeric: Collection[str]
-) -> Chunk | None:
-    """The block by pandas' fast parser, unless a row is empty or of another width.
-
-    pandas pads a short row in silence, so the separators are counted.
-    """
-    separator = dialect["delimiter"]
-    empty_row = re.compile(rf'\n[ \t"{re.escape(separator)}]*\n')
-    if empty_row.match("\n" + block[: sizes.LINE.most]) or empty_row.search(block):
-        return None
-    if not block.endswith("\n") and empty_row.search(block[block.rfind("\n") :] + "\n"):
-        return None
-    if "\0" in block or not separator.isascii() or (separator == " " and "  " in block):
-        return None
-    content = block.encode()
-    numbers = {grid.positions[name] for name in numeric}
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(content),
-            header=None,
-            dtype={at: object for at in grid.positions.values() if at not in numbers},
-            keep_default_na=False,
-            na_values={at: ["", "NA", "."] for at in numbers},
-            skip_blank_lines=False,
-            low_memory=False,
-            **dialect,
-        )
-    except (ValueError, OverflowError):
-        return None
-    expected = len(frame) * (frame.shape[1] - 1)
-    found = np.count_nonzero(np.frombuffer(content, np.uint8) == ord(separator))
-    if found != expected and _QUOTED.sub("", block).count(separator) != expected:
-        return None
-    outside = frame.columns.difference(list(grid.positions.values()))
-    if frame.shape[1] <= max(grid.positions.values()) or (frame[outside] != "").any(axis=None):
-        return None
-    columns = {name: frame[at].to_numpy() for name, at in grid.positions.items()}
-    return Chunk(grid.where, np.arange(first, first + len(frame)), columns)
+                length = len(next(iter(columns.values())))
+                yield Chunk(grid.where, np.arange(number, number + length), columns)
+            number += length

@@ -56,9 +56,14 @@ def _rows(book: Any, name: str, options: Options) -> list[Row]:
     if sheet.end is not None:
         sizes.SHEET_CELLS.check((sheet.end[0] + 1) * (sheet.end[1] + 1))
     cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    common = {0.0: "0", 1.0: "1", "": ""}
-    texts = ([common.get(c) or cleaned(getattr(c, "value", c)) for c in row] for row in cells)
+    texts = ([_text(cell) for cell in row] for row in cells)
     return kept_rows(enumerate(texts, 1), options)
+
+
+def _text(cell: Any) -> str:
+    if cell == 0 or cell == 1:  # nearly every cell, so it is worth the short way
+        return "1" if cell else "0"
+    return cell if isinstance(cell, str) else cleaned(getattr(cell, "value", cell))  # #REF!
 
 
 def _holds_answers(rows: list[Row]) -> bool:

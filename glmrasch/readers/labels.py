@@ -1,5 +1,6 @@
 """Cells as labels and covariates, and the guard that keeps a label from becoming a formula."""
 
+import logging
 import re
 import unicodedata
 from typing import Any
@@ -8,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
+from glmrasch.errors import quoted
 
 MISSING_MARKS = frozenset({"", ".", "na", "n/a", "nan", "null", "#n/a", "#null!", "<na>"})
 
 # Leading apostrophes are part of the pattern, so that guarding can always be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII | re.I)
+_AS_FLOAT = re.compile(r"(0|[1-9]\d{0,13})\.0+|\d(\.\d+)?e\+0?\d", re.ASCII | re.I)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _POWERS_OF_TEN = 10 ** np.arange(1, 19)
 
@@ -29,7 +32,7 @@ def cleaned(cell: Any) -> str:
         if isinstance(cell, float | np.floating) and cell.is_integer():
             return str(int(cell))
         return "" if pd.isna(cell) is True else str(cell)
-    text = unicodedata.normalize("NFC", cell.strip())
+    text = unicodedata.normalize("NFC", cell.strip()).replace("\N{NO-BREAK SPACE}", " ")
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
@@ -52,8 +55,8 @@ def as_labels(texts: Array) -> pd.Index:
     if texts.dtype.kind in "iu":
         return pd.Index(texts.astype(np.int64) if texts.dtype.itemsize < 8 else texts)
     values = texts.tolist()
-    if values and values[0].endswith(".0"):
-        values = [text.removesuffix(".0") for text in values]
+    if values and _AS_FLOAT.fullmatch(values[0]):
+        values = [cleaned(float(text)) if _AS_FLOAT.fullmatch(text) else text for text in values]
     try:
         numbers = np.fromiter(map(int, values), np.int64, len(values))
     except (ValueError, OverflowError):
@@ -62,20 +65,45 @@ def as_labels(texts: Array) -> pd.Index:
     return pd.Index(numbers if digits.sum() == len("".join(values)) else texts)
 
 
+def folded(label: str) -> str:
+    """What the ways of typing one word share: 'Male', 'male' and 'MALE.' are all 'male'."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
 def as_covariate(cells: Array, value_labels: dict[Any, str] | None = None) -> Any:
     """Numbers if every cell is one, and otherwise text."""
     if cells.dtype != object and not value_labels:
         return cells
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     texts = [cleaned(value) for value in distinct]
-    given = [text for text in texts if text.casefold() not in MISSING_MARKS]
+    frequencies = np.bincount(codes).tolist()
+    by_frequency = [text for _, text in sorted(zip(frequencies, texts, strict=True), reverse=True)]
+    given = [text for text in by_frequency if text.casefold() not in MISSING_MARKS]
     names = {cleaned(value): label for value, label in (value_labels or {}).items()}
-    values = pd.Series([None if t.casefold() in MISSING_MARKS else t for t in texts], dtype=object)
+    values: dict[str, Any]
     if names and all(text in names for text in given):
-        values = values.map(names)
-    elif _are_numbers(given):
-        values = pd.to_numeric(values.map(lambda text: text and text.replace(",", ".")))
-    return values.infer_objects().array.take(codes)
+        values = names
+    elif _are_numbers([folded(text) for text in given]):
+        values = {text: _as_number(folded(text)) for text in given}
+    else:
+        values = _one_spelling(given)
+    column = pd.Series([values.get(text, np.nan) for text in texts], dtype=object)
+    return column.infer_objects().array.take(codes)
+
+
+def _as_number(text: str) -> float:
+    number = float(text.replace(",", "."))
+    return int(text) if text.isdecimal() else int(number) if number.is_integer() else number
+
+
+def _one_spelling(texts: list[str]) -> dict[str, str]:
+    """Each word in the first of its spellings. Short codes such as a and A stay apart."""
+    first: dict[str, str] = {}
+    usual = {t: first.setdefault(folded(t), t) if len(t) > 2 else t for t in texts}
+    if changed := [text for text in texts if usual[text] != text]:
+        changes = ", ".join(f"{quoted(text)} as {quoted(usual[text])}" for text in changed[:8])
+        logging.getLogger("glmrasch").info("In a covariate, read %s.", changes)
+    return usual
 
 
 def _are_numbers(texts: list[str]) -> bool:

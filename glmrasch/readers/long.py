@@ -15,7 +15,7 @@ from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
 from glmrasch.readers.coding import Coding, keys_for
-from glmrasch.readers.labels import as_covariate, as_labels, cleaned_column
+from glmrasch.readers.labels import as_covariate, as_labels, cleaned_column, folded
 from glmrasch.readers.options import Options, spelled
 from glmrasch.readers.persons import given_id
 from glmrasch.readers.profile import Profile
@@ -92,6 +92,8 @@ class LongFile:
     def responses(self) -> Responses:
         whole = self._whole()
         columns = {name: _labels(whole, name, name != self.item) for name in self._key_columns}
+        for name, other in ((self.item, self.person), (self.person, self.item)):
+            _check_spellings(columns[name], columns[other], name, whole)
         columns[self.response] = as_numbers(self._meanings(whole, columns[self.item]))
         for name in self.covariates:
             columns[name] = as_covariate(whole.columns[name], self.sheet.value_labels.get(name))
@@ -173,3 +175,19 @@ def _labels(whole: Chunk, name: str, may_be_numbers: bool) -> Any:
     labels = as_labels(texts) if may_be_numbers else pd.Index([str(t) for t in texts.tolist()])
     again, labels = pd.factorize(labels)  # 1 and 1.0 are one label
     return pd.Categorical.from_codes(again[merged][codes], labels)
+
+
+def _check_spellings(labels: Any, partners: Any, name: str, whole: Chunk) -> None:
+    """Refuse 'Q1' beside 'q1', unless one person answered both and so shows that they differ."""
+    if labels.categories.dtype.kind in "iu" or len(labels.categories) > limits.ITEMS.most:
+        return  # many ids are made by a machine, and may well differ by case alone
+    first: dict[str, int] = {}
+    for code, label in enumerate(labels.categories):
+        if (twin := first.setdefault(folded(label), code)) == code:
+            continue
+        rows = labels.codes == code
+        if not np.isin(partners.codes[rows], partners.codes[labels.codes == twin]).any():
+            raise RaschError(
+                f"{whole.place(int(rows.argmax()), name)}: {quoted(label)} may be another spelling "
+                f"of {quoted(labels.categories[twin])}. Spell them alike, or rename one."
+            )

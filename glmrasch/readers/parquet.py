@@ -3,15 +3,18 @@
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.errors import RaschError
 from glmrasch.readers import sizes
+from glmrasch.readers.ahead import map_ahead
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.sheet import CHUNK_CELLS, Chunk, Sheet, distinct_names, head_length, library
+
+Batch: TypeAlias = tuple[str, int, Any]  # the file, the number of the first row, Arrow's batch
 
 SUFFIXES = (".parquet", ".pq", ".parq")
 _PANDAS_INDEX, _DASK_INDEX = "__index_level_0__", "__null_dask_index__"
@@ -38,7 +41,7 @@ def open_parquet(path: Path) -> Sheet:
                 heads.append(file)
     if not names:
         raise RaschError(f"{path.name} has no rows of responses.")
-    parts = [next(_batches(file, list(names), head_length(len(names)))) for file in heads]
+    parts = [_chunk(list(names), next(_batches(file, head_length(len(names))))) for file in heads]
     columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in names}
     head = Chunk(path.name, np.concatenate([part.rows for part in parts]), columns)
     unnamed = [name for name in names if name == _PANDAS_INDEX]
@@ -54,19 +57,25 @@ def _open(file: Path) -> Any:
 
 
 def _chunks(files: list[Path], names: list[str], _: Collection[str]) -> Iterator[Chunk]:
-    for file in files:
-        yield from _batches(file, names, max(2 * CHUNK_CELLS // len(names), 1))
+    length = max(CHUNK_CELLS // len(names), 1)
+    batches = (batch for file in files for batch in _batches(file, length))
+    return map_ahead(partial(_chunk, names), batches)
 
 
-def _batches(file: Path, names: list[str], length: int) -> Iterator[Chunk]:
+def _batches(file: Path, length: int) -> Iterator[Batch]:
     first = 1
     with _open(file) as source:
         for batch in source.iter_batches(length):
-            own = dict(zip(map(cleaned, batch.schema.names), batch.columns, strict=True))
-            absent = np.broadcast_to(np.float32("nan"), len(batch))
-            columns = {name: _as_array(own[name]) if name in own else absent for name in names}
-            yield Chunk(file.name, np.arange(first, first + len(batch)), columns)
+            yield file.name, first, batch
             first += len(batch)
+
+
+def _chunk(names: list[str], located: Batch) -> Chunk:
+    where, first, batch = located
+    own = dict(zip(map(cleaned, batch.schema.names), batch.columns, strict=True))
+    absent = np.broadcast_to(np.float32("nan"), len(batch))
+    columns = {name: _as_array(own[name]) if name in own else absent for name in names}
+    return Chunk(where, np.arange(first, first + len(batch)), columns)
 
 
 def _as_array(column: Any) -> Array:

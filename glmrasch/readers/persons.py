@@ -55,9 +55,10 @@ def is_shared(column: str, covariates: Collection[str], head: Chunk) -> bool:
     covariate that tells the occasions apart. Either is refused as a repeated id.
     """
     alone = head.n_distinct(column)
-    return bool(covariates) and all(
-        alone < head.n_distinct(column, covariate) < len(head) for covariate in covariates
-    )
+    if alone == len(head):
+        return False
+    varying = [name for name in covariates if head.n_distinct(name) > 1]
+    return bool(varying) and all(alone < head.n_distinct(column, n) < len(head) for n in varying)
 
 
 def ids_of(chunk: Chunk, column: str, summary_words: Collection[str] = ()) -> Array:
@@ -84,7 +85,11 @@ def fingerprints(ids: Array) -> Array:
     """Eight bytes for each id: enough to find repeats in a file that is not kept in memory."""
     if ids.dtype != object:
         return ids.astype(np.int64)
-    return np.fromiter(map(hash, ids.tolist()), np.int64, len(ids))
+    # Another chunk may hold the same id as an integer.
+    values = (
+        int(t) if t.removeprefix("-").isdecimal() and len(t) < 19 else hash(t) for t in ids.tolist()
+    )
+    return np.fromiter(values, np.int64, len(ids))
 
 
 def check_distinct(prints: list[Array], chunks: Iterator[Chunk], column: str) -> None:
@@ -96,19 +101,19 @@ def check_distinct(prints: list[Array], chunks: Iterator[Chunk], column: str) ->
     ordered.sort()
     repeats = ordered[1:][ordered[1:] == ordered[:-1]]
     if len(repeats):
-        _refuse_repeat(repeats[:1_000], chunks, column)
+        _refuse_repeat(repeats, chunks, column)
 
 
 def _refuse_repeat(repeats: Array, chunks: Iterable[Chunk], column: str) -> None:
-    first_place: dict[object, str] = {}
+    first_place: dict[str, str] = {}
     for chunk in chunks:
         ids = ids_of(chunk, column)
         for at in np.flatnonzero(np.isin(fingerprints(ids), repeats)).tolist():
-            if ids[at] in first_place:
+            if (label := str(ids[at])) in first_place:
                 raise RaschError(
                     f"{chunk.place(at, column)}: the id {quoted(ids[at])} is repeated from "
-                    f"{first_place[ids[at]]}. Mend it, leave the row out with "
+                    f"{first_place[label]}. Mend it, leave the row out with "
                     f"{spelled(skip=int(chunk.rows[at]))}, or number the persons with {_NO_ID}. "
                     "If each row is one answer, give item= and response= (--item, --response)."
                 )
-            first_place[ids[at]] = f"{chunk.where}, row {chunk.rows[at]}"
+            first_place[label] = f"{chunk.where}, row {chunk.rows[at]}"

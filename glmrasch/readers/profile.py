@@ -6,6 +6,9 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
 from glmrasch.readers import words
 from glmrasch.readers.coding import CORRECT, MISSING, STRAY, WRONG, Coding, token
 from glmrasch.readers.labels import cleaned
@@ -23,7 +26,8 @@ class Profile:
         profiles = {}
         for name, column in sheet.head.columns.items():
             cells: Counter[str] = Counter()
-            for cell, count in Counter(column.tolist()).items():
+            codes, distinct = pd.factorize(column.astype(object), use_na_sentinel=False)
+            for cell, count in zip(distinct, np.bincount(codes).tolist(), strict=True):
                 cells[cleaned(cell)] += count
             profiles[name] = cls(name, cells, coding)
         return profiles

@@ -131,7 +131,12 @@ def _items(free: Profiles, sheet: Sheet) -> list[str]:
 
     The latter are refused when they are scored, at their first bad cell.
     """
-    binary = [p for p in free.values() if p.is_binary and (p.meanings or not _is_covariate(p))]
+    binary = [p for p in free.values() if p.is_binary]
+    names = [p.name for p in binary]
+    # An empty column may be an item of a later booklet, unless its name says otherwise.
+    binary = [
+        p for p in binary if p.meanings or not (_is_covariate(p) or _stands_apart(p.name, names))
+    ]
     items = {p.name for p in binary} | {p.name for p in free.values() if _is_spoilt(p)}
     stems = {words.stem(name) for name in items if name not in sheet.unnamed} - {None}
     places = [at for at, name in enumerate(free) if name in items] or [0]
@@ -144,7 +149,7 @@ def _items(free: Profiles, sheet: Sheet) -> list[str]:
 
 
 def _is_covariate(column: Profile) -> bool:
-    return column.word in words.COVARIATES
+    return column.word in words.COVARIATES or column.word in words.IDS
 
 
 def _is_spoilt(column: Profile) -> bool:
@@ -165,7 +170,9 @@ def _keyed_items(free: Profiles, key: Any, key_row: int | None, sheet: Sheet) ->
         named = {cleaned(item) for item, _ in key.items()}
         return [name for name in free if name in named]
     if key_row is not None and key is None:
-        return [name for name in list(free) if _is_key_cell(cleaned(sheet.head.columns[name][0]))]
+        cells = {name: cleaned(sheet.head.columns[name][0]) for name in free}
+        keyed = [name for name, cell in cells.items() if _is_key_cell(cell)]
+        return [name for name in keyed if len(token(cells[name])) <= 2] or keyed
     longest = max((len(token(entry)) for entry in key_entries(key)), default=1)
 
     def holds_choices(column: Profile) -> bool:
@@ -223,8 +230,10 @@ def _check_items(items: list[str], free: Profiles, sheet: Sheet) -> None:
 
 def _stands_apart(name: str, items: list[str]) -> bool:
     """Whether a plain word stands beside a whole series such as Q1, Q2, ..."""
+    if not re.fullmatch(r"[A-Za-z_ .]{2,}", name):
+        return False
     series = [item for item in items if words.stem(item)]
-    if not re.fullmatch(r"[A-Za-z_ .]{2,}", name) or len(series) < max(len(items) - 3, 3):
+    if len(series) < max(len(items) - 3, 3):
         return False
     starts_at_one = re.search(r"(?<!\d)0*[01](?!\d)", series[0]) is not None
     return starts_at_one and len({words.stem(item) for item in series}) == 1

@@ -17,7 +17,7 @@ from glmrasch.readers import words
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.options import as_list
 
-CHUNK_CELLS = 4_000_000
+CHUNK_CELLS = 8_000_000
 _HEAD_CELLS = 100_000
 
 

@@ -32,7 +32,7 @@ def open_statistical(path: Path) -> Sheet:
     sizes.COLUMNS.check(width)
 
     def chunks(_: Collection[str]) -> Iterator[Chunk]:
-        first, length = 0, 2 * CHUNK_CELLS // width
+        first, length = 0, CHUNK_CELLS // width
         while len(chunk := rows(first, length)):
             yield chunk
             if len(chunk) < length:

@@ -60,12 +60,12 @@ def find_strings(columns: dict[str, list[str]], length: int | None, where: str) 
         if length is not None:
             return 2 * sum(len(cell) == length for cell in cells) > len(cells)
         joined = "".join(cells)
-        is_long = max(map(len, cells)) > 1 and not re.fullmatch(r"[01][.,]0+", cells[0])
-        return is_long and 3 * len(re.findall("[01. ]", joined)) > 2 * len(joined)
+        if max(map(len, cells)) < 2 or all(re.fullmatch(r"[01][.,]0+", cell) for cell in cells):
+            return False
+        marks, digits = (len(re.findall(kind, joined)) for kind in ("[01. ]", "[2-8]"))
+        return 3 * marks > 2 * len(joined) and 20 * digits <= len(joined)
 
     found = [name for name, cells in columns.items() if cells and holds_strings(cells)]
-    if len(found) > 1 and length is None:  # ids such as 1001 pass too
-        found = [name for name in found if not re.search("[2-8]", "".join(columns[name]))] or found
     if len(found) > 1:
         raise RaschError(
             f"{where}: the response strings could be in {listed(found)}. "

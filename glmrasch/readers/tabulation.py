@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -17,6 +18,7 @@ from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable
 from glmrasch.errors import RaschError, listed
+from glmrasch.readers.ahead import map_ahead
 from glmrasch.readers.coding import CORRECT, MISSING
 from glmrasch.readers.long import LongFile
 from glmrasch.readers.options import Options
@@ -58,10 +60,10 @@ def tabulate_file(file: WideFile | LongFile, progress: bool | None = None) -> Sc
     if isinstance(file, LongFile):  # a person's answers may be anywhere, so all are held
         return ScoreTable.of(file.responses())
     items = pd.Index(file.roles.items, name="item")
-    return _checked(_sum(_counted(part, items) for part in file.parts(progress)))
+    return _checked(_sum(map_ahead(partial(_counted, items), file.parts(progress))))
 
 
-def _counted(part: Part, items: pd.Index) -> ScoreTable | None:
+def _counted(items: pd.Index, part: Part) -> ScoreTable | None:
     meanings, size = part.meanings.T, part.counts
     if size is not None:
         meanings, size = meanings[size > 0], size[size > 0]

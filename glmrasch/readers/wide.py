@@ -14,7 +14,7 @@ from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, counted, listed, quoted
 from glmrasch.readers import persons, sizes, strings, words
 from glmrasch.readers.coding import Coding, token
-from glmrasch.readers.labels import as_covariate, as_labels, cleaned
+from glmrasch.readers.labels import as_covariate, as_labels, cleaned, cleaned_column
 from glmrasch.readers.progress import progress_bar
 from glmrasch.readers.roles import Roles
 from glmrasch.readers.scoring import as_numbers, scored
@@ -117,7 +117,8 @@ class WideFile:
             meanings = meanings.repeat(counts, axis=1)
             covariates = {name: cells.repeat(counts) for name, cells in covariates.items()}
         elif roles.id:
-            labels = as_labels(np.concatenate([np.asarray(part.ids) for part in parts]))
+            ids = np.concatenate([np.asarray(part.ids) for part in parts])
+            labels = as_labels(cleaned_column(ids))
         parts.clear()
         if not n_persons:
             raise RaschError(f"{self.sheet.where}: every count is 0.")
