@@ -13,7 +13,7 @@ from glmrasch._typing import Array
 from glmrasch.readers import sizes
 from glmrasch.readers.grid import Grid
 
-_QUOTED = re.compile(r'"[^"]*"')
+QUOTED = re.compile(r'"[^"]*"')
 
 
 def blocks(file: TextIO, size: int) -> Iterator[str]:
@@ -53,7 +53,7 @@ class FastParser:
         # pandas pads a short row in silence, so the separators are counted.
         expected = len(frame) * (frame.shape[1] - 1)
         found = np.count_nonzero(codes == ord(separator))
-        if found != expected and _QUOTED.sub("", block).count(separator) != expected:
+        if found != expected and QUOTED.sub("", block).count(separator) != expected:
             return None
         outside = set(frame.columns).difference(positions.values())
         if frame.shape[1] <= max(positions.values()) or any(any(frame[at]) for at in outside):

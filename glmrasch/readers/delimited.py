@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ import numpy as np
 from glmrasch.errors import RaschError
 from glmrasch.readers import sizes
 from glmrasch.readers.ahead import map_ahead
-from glmrasch.readers.blocks import FastParser, blocks
+from glmrasch.readers.blocks import QUOTED, FastParser, blocks
 from glmrasch.readers.grid import Grid, Row, kept_rows
 from glmrasch.readers.options import Options, spelled
 from glmrasch.readers.sheet import Chunk, Sheet, head_length
@@ -48,10 +48,8 @@ def open_delimited(path: Path, sample: str, encoding: str, options: Options) -> 
     lines = [line for line in islice(io.StringIO(sample), 200) if line.strip()]
     with _parsing(path):
         dialect = _dialect(lines, options)
-        width = max(map(len, csv.reader(lines, **dialect)), default=0)
+        width = max((line.count(dialect["delimiter"]) for line in lines), default=0)
         rows = list(islice(_rows(sample, dialect, 1), head_length(width)))
-    if len(sample) > _SAMPLE_BYTES // 4 and len(rows) > 2:
-        rows.pop()  # it may have been cut inside quotes
     rows = kept_rows(rows, options)
     grid = Grid.find(rows, path.name, options)
     head = grid.chunk(rows)
@@ -75,9 +73,11 @@ def _parsing(path: Path) -> Iterator[None]:
 
 
 def _dialect(lines: list[str], options: Options) -> dict[str, Any]:
+    bare = [QUOTED.sub("", line) for line in lines]
+
     def rows_of_one_width(separator: str) -> int:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        widths = Counter(line.count(separator) for line in bare if separator in line)
+        return max(widths.values(), default=0)
 
     if options.separator is None:
         separator = max(_SEPARATORS, key=rows_of_one_width)
@@ -96,10 +96,14 @@ def _rows(text: str, dialect: dict[str, Any], first: int) -> Iterator[Row]:
     lines: Iterator[str] = io.StringIO(text)
     if dialect["delimiter"] == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
-    for number, cells in enumerate(csv.reader(lines, **dialect), first):
-        if any("\n" in cell and cell.count(dialect["delimiter"]) > 1 for cell in cells[-1:]):
-            raise csv.Error(f"row {number}")
-        yield number, cells
+    # An empty line after the text comes back as a row of its own, unless a quote is still open.
+    rows = enumerate(csv.reader(chain(lines, ["\n"]), **dialect), first)
+    row = next(rows)
+    for following in rows:
+        yield row
+        row = following
+    if row[1]:
+        raise csv.Error(f"row {row[0]}")
 
 
 def _check_alignment(lines: list[str], path: Path) -> None:

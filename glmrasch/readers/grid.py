@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import TypeAlias
 
 import numpy as np
@@ -122,9 +122,10 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
 def _is_numbering(tokens: Sequence[str]) -> bool:
     """Whether the numbers in a row count the items: 1, 2, 3, ..."""
     numbers = [int(text) for text in tokens if re.fullmatch(r"[0-9]{1,9}", text)]
-    if len(numbers) < 2 or numbers == [0, 1]:
-        return False
-    return len(set(numbers)) == len(numbers) > 2 or numbers == [1, 2]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if steps == {1}:
+        return numbers != [0, 1]
+    return len(numbers) > 3 and min(steps) > 0 and numbers[0] > 0
 
 
 def _is_like(cell: str, column: list[str]) -> bool:

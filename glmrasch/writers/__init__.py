@@ -1,0 +1,1 @@
+"""Results and data → text and files. No statistics."""
