@@ -1,0 +1,1 @@
+"""Whether the model fits: free functions of data and results."""

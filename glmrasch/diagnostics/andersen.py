@@ -1,0 +1,60 @@
+"""Andersen's (1973) test that groups of persons share the same difficulties."""
+
+from typing import Any
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.data.counts import Counts
+from glmrasch.data.screening import LIMIT_BY_STATUS
+from glmrasch.data.table import as_data, as_responses
+from glmrasch.diagnostics.groups import data_of, person_groups
+from glmrasch.diagnostics.refit import Part, free_parts
+from glmrasch.errors import RaschError
+from glmrasch.estimates import ChiSquareTest
+from glmrasch.existence import linked_sets
+
+
+def andersen_test(data: Any, by: Any = None) -> ChiSquareTest:
+    """The conditional likelihood ratio of one calibration a group against one for everyone.
+
+    `by` is a person covariate or one label a person. By default the persons are split at the
+    median score or, with missing answers, the median ability. An item that is extreme in one group
+    stays in the test, at its infinite estimate there: it may be the strongest evidence.
+
+    >>> gr.andersen_test(gr.datasets.load("verbal_aggression"), by="gender")
+    Andersen's test, 2 groups: chi2(23) = 70.693, p = 9.5e-07
+    """
+    data = as_data(data_of(data))
+    given = None if by is None else person_groups(as_responses(data, "A test between groups"), by)
+    statistic, df = 0.0, 0
+    for pooled in free_parts(data.counts):
+        codes = _above_median(pooled) if given is None else given[0]
+        groups = [pooled.rows(codes == code) for code in np.unique(codes[pooled.group_of >= 0])]
+        apart = sum(part.fit.llf for group in groups for part in free_parts(group))
+        statistic += 2 * (apart - pooled.fit.llf)
+        df += sum(map(_contrasts, groups)) - (len(pooled.columns) - 1)
+    if df < 1:
+        raise RaschError(
+            "There is nothing to compare: once extreme scores are set aside, no two groups have "
+            "two items in common."
+        )
+    split = "median split" if given is None else f"{len(given[1])} groups"
+    return ChiSquareTest(f"Andersen's test, {split}", max(statistic, 0.0), df)
+
+
+def _contrasts(counts: Counts) -> int:
+    """The number of differences between items that a group's answers bear on."""
+    return counts.cells.shape[1] - len(np.unique(linked_sets(counts.cells)))
+
+
+def _above_median(part: Part) -> Array:
+    """By row. The cut moves inward if it would leave one side with extreme scores alone."""
+    ability, size = LIMIT_BY_STATUS[part.screened.group_status], part.grouping.groups.size
+    # Rounded, so that groups with the same score on the kept items stay together.
+    ability[part.screened.kept_groups] = np.round(np.asarray(part.fit.ability), 6)
+    order = np.argsort(ability)[: np.count_nonzero(~np.isnan(ability))]
+    below = np.cumsum(size[order])
+    median = ability[order[np.searchsorted(below, below[-1] / 2)]]
+    levels = np.unique(ability[part.screened.kept_groups])
+    return (ability > np.clip(median, levels[0], levels[-2:][0]))[part.grouping.group_of]

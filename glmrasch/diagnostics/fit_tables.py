@@ -1,0 +1,44 @@
+"""The fit of each item and of each person."""
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.data.table import as_responses
+from glmrasch.diagnostics import mean_squares
+from glmrasch.diagnostics.conditional_fit import conditional_fit
+from glmrasch.diagnostics.fitted import Fitted, as_result
+from glmrasch.diagnostics.refit import conditional_refit
+from glmrasch.diagnostics.significance import flagged, holm
+from glmrasch.results import Results
+
+
+def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:
+    """By item: mean squares, and tests of them that hold their size.
+
+    - `infit`, `outfit`, their `_zstd` forms and `point_measure` describe the fit at the result's
+      difficulties, as other programs do. ZSTD is no test: it drifts as the sample grows.
+    - `conditional_infit` and `conditional_outfit` are taken given each person's score, from a
+      conditional refit. Under the model they centre on 1, and `infit_p` and `outfit_p` test that.
+    - `p_adjusted` is the smaller of the two after Holm's adjustment over the whole table, and
+      `flagged` says whether it is below `alpha`.
+
+    >>> fit = gr.item_fit(gr.Rasch(gr.datasets.load("lsat6")).fit())
+    >>> fit["outfit"].round(2).tolist()
+    [1.06, 0.98, 1.01, 0.99, 1.02]
+    """
+    columns = mean_squares.of_items(Fitted(result))
+    items, item_of = result.data.items, result.problem.items.item_of
+    columns |= conditional_fit(conditional_refit(result), item_of, len(items))
+    adjusted = np.fmin(*holm(np.array([columns["infit_p"], columns["outfit_p"]])))
+    return pd.DataFrame(
+        {**columns, "p_adjusted": adjusted, "flagged": flagged(adjusted, alpha)}, items
+    )
+
+
+def person_fit(result: Results) -> pd.DataFrame:
+    """By person: infit, outfit, their ZSTD, and the correlation of the answers with easiness.
+
+    A person with no finite maximum-likelihood ability has NaN.
+    """
+    persons = as_responses(as_result(result).data, "Person fit").persons
+    return pd.DataFrame(mean_squares.of_persons(Fitted(result)), persons)

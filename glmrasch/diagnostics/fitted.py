@@ -1,0 +1,71 @@
+"""A result's score groups at their maximum-likelihood abilities: where residuals are taken."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.data.counts import Counts
+from glmrasch.errors import RaschError
+from glmrasch.estimators.abilities import Chances, solve_abilities
+from glmrasch.results import Results
+
+# A zero or perfect score is moved in by this much where it needs a place on the scale.
+EXTREME_SCORE_ADJUSTMENT = 0.3
+
+
+def as_result(result: Any) -> Results:
+    if not isinstance(result, Results):
+        raise RaschError(
+            f"This needs a fitted model, not {type(result).__name__}: give Rasch(data).fit()."
+        )
+    return result
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """`top / bottom`, and NaN where `bottom` is not positive."""
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def correlation(n: Array, x: Array, y: Array, xx: Array, yy: Array, xy: Array) -> Array:
+    """Pearson's correlation from sums; NaN where either variable is constant."""
+    spread_x, spread_y = n * xx - x * x, n * yy - y * y
+    varies = (spread_x > 1e-10 * n * xx) & (spread_y > 1e-10 * n * yy)
+    return np.clip(ratio(n * xy - x * y, np.sqrt(spread_x * spread_y * varies)), -1, 1)
+
+
+class Fitted:
+    """The score groups that answered an item with a finite difficulty, on those items.
+
+    The abilities are maximum likelihood whatever the estimator, since MMLE's shrunken ones would
+    make every residual lean one way.
+    """
+
+    def __init__(self, result: Results) -> None:
+        problem = as_result(result).problem
+        self.result, self.kept = result, problem.screened.kept_items
+        self.difficulty = result.difficulty[self.kept]
+        self.item_of = problem.items.item_of[self.kept]
+
+        table = problem.items.counts.merge(problem.grouping).keep_columns(self.kept)
+        self._answering = table.cells.lengths > 0
+        self.table: Counts = table.take(np.flatnonzero(self._answering))
+        self.cells, self.size = self.table.cells, np.asarray(self.table.size)
+        score, length = self.table.score, self.cells.lengths
+        self.measured = (score > 0) & (score < length)
+        adjusted = np.clip(score, EXTREME_SCORE_ADJUSTMENT, length - EXTREME_SCORE_ADJUSTMENT)
+        self.ability = solve_abilities(self.cells, adjusted, self.difficulty).ability
+        self.chances = Chances(self.cells, self.ability, self.difficulty)
+
+    @cached_property
+    def group_of(self) -> Array:
+        """Each person's row in `table`, or -1 for one with no finite ability."""
+        row = np.full(len(self._answering), -1)
+        row[self._answering] = np.where(self.measured, np.arange(len(self.size)), -1)
+        return row[self.result.problem.grouping.group_of]
+
+    def by_item(self, values: Array, weights: Array) -> Array:
+        """Weighted sums of cell values over the score groups, for each item."""
+        sums = self.cells.column_sums(values, weights.astype(float))
+        return np.bincount(self.item_of, sums, len(self.result.data.items))

@@ -1,0 +1,59 @@
+"""The groups of persons that a test compares."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.data.labels import aligned
+from glmrasch.data.responses import Responses
+from glmrasch.errors import RaschError, counted, listed, quoted
+from glmrasch.results import Results
+
+# Past this many groups, small ones are a sign of a continuous covariate.
+_FEW_GROUPS = 10
+_SMALL_GROUP = 30
+
+
+def data_of(source: Any) -> Any:
+    """A result stands for its data."""
+    return source.data if isinstance(source, Results) else source
+
+
+def person_groups(data: Responses, by: Any) -> tuple[Array, pd.Index]:
+    """Each person's group number, and the groups' labels in sorted order."""
+    labels = _labels(data, by)
+    codes, levels = pd.factorize(labels, sort=True)
+    if (codes < 0).any():
+        raise RaschError(
+            f"There is no group for person {listed(data.persons[codes < 0])}. Give them one, or "
+            "leave them out with Responses.select."
+        )
+    if len(levels) < 2:
+        raise RaschError(f"Everyone is in the group {listed(levels)}: there is nothing to compare.")
+    if len(levels) > _FEW_GROUPS and np.median(np.bincount(codes)) < _SMALL_GROUP:
+        raise RaschError(
+            f"That makes {counted(len(levels), 'group')}, most of them too small to calibrate. "
+            "Bin the values first, as with pandas.qcut."
+        )
+    return codes, pd.Index(np.asarray(levels), tupleize_cols=False)
+
+
+def _labels(data: Responses, by: Any) -> pd.Series:
+    if isinstance(by, pd.Series):
+        return aligned(by, data.persons, "person").iloc[:, 0]
+    if np.ndim(by) == 0:
+        names = data.person_covariates.columns
+        if by not in names:
+            raise RaschError(
+                f"There is no person covariate {quoted(by)}. The data have "
+                f"{listed(names) or 'none'}. Name one, or give one label a person."
+            )
+        return data.person_covariates[by]
+    if np.shape(by) != (len(data.persons),):
+        raise RaschError(
+            f"`by` needs one label for each of the {counted(len(data.persons), 'person')}, "
+            f"and has the shape {np.shape(by)}."
+        )
+    return pd.Series(by)

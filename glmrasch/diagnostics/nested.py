@@ -1,0 +1,110 @@
+"""The likelihood-ratio test of one model within another."""
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+from glmrasch.data.cells import distinct
+from glmrasch.design.difficulty import FormulaItems
+from glmrasch.design.problem import Problem
+from glmrasch.diagnostics.fitted import as_result
+from glmrasch.errors import RaschError
+from glmrasch.estimates import ChiSquareTest
+from glmrasch.linear import null_directions
+from glmrasch.results import LIKELIHOODS, Results
+
+
+def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
+    """Test a model against one that contains it, both fitted to the same data by one method.
+
+    Joint and pairwise likelihood ratios are not chi-square, so JMLE and PMLE results are fitted
+    again by CMLE. A parameter counts a degree of freedom also where its estimate is infinite,
+    unless it bears only on answers that the smaller model sets aside too.
+
+    >>> data = gr.datasets.load("verbal_aggression")
+    >>> lltm = gr.Rasch(data, difficulty="btype + situ + mode").fit("cmle")
+    >>> gr.lr_test(lltm, gr.Rasch(data).fit("cmle")).df
+    19
+    """
+    kind, other = (LIKELIHOODS[as_result(result).method] for result in (smaller, larger))
+    if kind != other:
+        raise RaschError(
+            f"A {kind} and a {other} likelihood cannot be compared. Fit both models by one method."
+        )
+    if not _same_data(smaller.problem, larger.problem):
+        raise RaschError("The two models were fitted to different data, so they are not nested.")
+    name = f"Likelihood-ratio test ({kind})"
+    if kind in ("joint", "pairwise"):
+        if kind == "joint":
+            _require_same_anchors(smaller, larger)
+        name = f"Likelihood-ratio test (conditional refits of {smaller.method.upper()} results)"
+        smaller, larger = smaller.model.fit("cmle"), larger.model.fit("cmle")
+
+    few, many, together = _ranks(smaller.problem, larger.problem, marginal=kind == "marginal")
+    if together == few == many:
+        raise RaschError("On these data the two models are the same, so there is nothing to test.")
+    if together == few:
+        raise RaschError("The first model contains the second. Give the smaller model first.")
+    if together > many:
+        raise RaschError("The models are not nested: each can fit something that the other cannot.")
+    return ChiSquareTest(name, max(2 * (larger.llf - smaller.llf), 0.0), many - few)
+
+
+def _same_data(one: Problem, other: Problem) -> bool:
+    def content(problem: Problem) -> list[Array]:
+        counts = problem.data.counts
+        answers = counts.cells.flat(counts.correct)
+        return [*counts.cells.coordinates(), answers, counts.score]
+
+    return one.data is other.data or (
+        one.data.items.equals(other.data.items)
+        and all(map(np.array_equal, content(one), content(other)))
+    )
+
+
+def _require_same_anchors(smaller: Results, larger: Results) -> None:
+    anchors = [result.problem.items.origin.anchors for result in (smaller, larger)]
+    binding = max(np.count_nonzero(~np.isnan(values)) for values in anchors) > 1
+    if binding and not np.array_equal(anchors[0], anchors[1], equal_nan=True):
+        raise RaschError(
+            "JMLE stretches the scale, so a test would reject sound anchors that came from it. "
+            "To test anchors, take them from CMLE or MMLE and fit both models by that method."
+        )
+
+
+def _ranks(smaller: Problem, larger: Problem, marginal: bool) -> tuple[int, int, int]:
+    """The dimensions of the two models and of their union, on the answers in the smaller fit."""
+    rows = smaller.kept_rows
+    rows = rows[distinct([p.grouping.group_of[rows] for p in (smaller, larger)])[1]]
+    person, columns = smaller.items.counts.cells.take(rows)[0].coordinates()
+    kept = smaller.screened.kept_items[columns]
+    (few, start), (many, other_start) = (
+        _predictor(problem, rows, kept, marginal) for problem in (smaller, larger)
+    )
+    gap = sparse.csr_array(np.round(start - other_start, 9)[:, None])
+
+    def rank(*matrices: Matrix) -> int:
+        # Given the scores, whatever is constant within a person cancels.
+        matrix = sparse.hstack(matrices, format="csr")
+        if not matrix.shape[1]:
+            return 0
+        null = null_directions(matrix, None if marginal else person[kept])
+        return matrix.shape[1] - null.shape[1]
+
+    return rank(few), rank(many), rank(few, many, gap)
+
+
+def _predictor(problem: Problem, rows: Array, kept: Array, marginal: bool) -> tuple[Matrix, Array]:
+    """The design matrix and offset of some persons' answers, with nothing set aside."""
+    items, everything = problem.items, np.ones(len(problem.items.item_of), dtype=bool)
+    if isinstance(items, FormulaItems):
+        model = items.parameter_map(everything, np.zeros((items.matrix.shape[1], 0)))
+    else:
+        model = items.parameter_map(everything)
+    person, columns = (index[kept] for index in items.counts.cells.take(rows)[0].coordinates())
+    design = sparse.csr_array(model.to_sparse())[columns]
+    if marginal:
+        regression = problem.regression
+        regressors = regression.regressors[rows] if regression else np.ones((len(rows), 1))
+        design = sparse.hstack([design, sparse.csr_array(regressors)[person]], format="csr")
+    return design, model.basis.difficulties(model.constraints.offset)[columns]

@@ -1,0 +1,119 @@
+"""Conditional fits for tests. Given the scores, no ability and no bias of JMLE enters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmrasch import limits
+from glmrasch._typing import Array
+from glmrasch.data.counts import Counts, Grouping
+from glmrasch.data.screening import Screened, screen
+from glmrasch.design.difficulty import FormulaItems
+from glmrasch.design.problem import Problem, Specification
+from glmrasch.errors import ExistenceError
+from glmrasch.estimators import cmle
+from glmrasch.estimators.abilities import Chances
+from glmrasch.estimators.newton import Fit
+from glmrasch.existence import find_obstacle
+from glmrasch.linear import Basis, Constraints, ParameterMap
+from glmrasch.results import Results
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """CMLE on a set of items that the data place on one scale."""
+
+    columns: Array  # their positions among all the items
+    counts: Counts  # before screening, with every row
+    grouping: Grouping
+    screened: Screened
+    basis: Basis
+    fit: Fit
+
+    @classmethod
+    def of(cls, problem: Problem, fit: Fit) -> Part:
+        columns, counts = np.flatnonzero(problem.screened.kept_items), problem.items.counts
+        return cls(columns, counts, problem.grouping, problem.screened, problem.map.basis, fit)
+
+    @property
+    def difficulty(self) -> Array:
+        return self.basis.difficulties(self.fit.coefficients)
+
+    @cached_property
+    def group_of(self) -> Array:
+        """Each row's score group in the fit, or -1 for an extreme score."""
+        kept = self.screened.kept_groups
+        return np.where(kept, np.cumsum(kept) - 1, -1)[self.grouping.group_of]
+
+    def rows(self, chosen: Array) -> Counts:
+        """The answers in the fit of the rows that a mask chooses."""
+        rows = np.flatnonzero(chosen & (self.group_of >= 0))
+        return self.counts.take(rows).keep_columns(self.screened.kept_items)
+
+    @cached_property
+    def table(self) -> Counts:
+        """The correct answers of each score group in the fit."""
+        merged, screened = self.counts.merge(self.grouping), self.screened
+        return merged.take(np.flatnonzero(screened.kept_groups)).keep_columns(screened.kept_items)
+
+    @cached_property
+    def given_score(self) -> cmle.Conditional:
+        groups = self.screened.groups
+        chances = Chances(groups.cells, np.asarray(self.fit.ability), self.difficulty)
+        return cmle.condition(groups.cells, groups.score, chances)
+
+
+def free_parts(counts: Counts) -> list[Part]:
+    """CMLE with every item free, in each strong component of Fischer's graph.
+
+    Where the data have no finite estimates, the components drift infinitely far apart and the
+    likelihood rises to the product of theirs. An extreme item is a component with no part.
+    """
+    n_rows, n_items = counts.cells.shape
+    limits.ITEMS.check(n_items)
+    parts, pending = [], [np.arange(n_items)] if n_rows else []
+    while pending:
+        columns = pending.pop()
+        if len(columns) < 2:
+            continue
+        within = counts.keep_columns(np.isin(np.arange(n_items), columns))
+        grouping = within.group()
+        screened = screen(grouping.groups, [np.arange(len(columns))])
+        columns = columns[screened.kept_items]
+        if not len(columns):
+            continue
+        obstacle = find_obstacle(within, screened.kept_items, np.zeros(len(columns), dtype=bool))
+        if obstacle:
+            pending += [columns[members] for members in obstacle.sets]
+            pending.append(np.delete(columns, np.concatenate(obstacle.sets)))
+            continue
+        basis = Basis(len(columns))
+        model = ParameterMap(basis, Constraints.summing_to_zero(np.ones(len(columns))))
+        fit = cmle.fit(screened.groups, model)
+        parts.append(Part(columns, within, grouping, screened, basis, fit))
+    return parts
+
+
+class _GivenScores(Specification):
+    """Terms that are constant within a person cancel, where a user's CMLE would refuse them."""
+
+    def _population(self, method: str) -> tuple[None, Array]:
+        assert isinstance(self.items, FormulaItems)
+        return None, self.items.person_directions
+
+
+def conditional_refit(result: Results) -> list[Part]:
+    """The result's model by CMLE, with anchors freed: they may be on JMLE's stretched scale."""
+    items = result.problem.items
+    if result.method == "cmle" and not items.origin.anchored.any():
+        return [Part.of(result.problem, result.fit)]
+    if not isinstance(items, FormulaItems):
+        return free_parts(items.counts)
+    try:
+        problem = _GivenScores(result.data, difficulty=result.model.difficulty).problem("cmle")
+    except ExistenceError:
+        return free_parts(items.counts)  # only the anchors or MMLE's population held it together
+    return [Part.of(problem, cmle.fit(problem.groups, problem.map))]

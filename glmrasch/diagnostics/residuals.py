@@ -1,0 +1,77 @@
+"""Residuals, and their correlations between items."""
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.data.cells import SparseCells, to_dense, unflatten
+from glmrasch.data.responses import Responses
+from glmrasch.data.table import as_responses
+from glmrasch.diagnostics.fitted import Fitted, as_result, correlation
+from glmrasch.errors import RaschError
+from glmrasch.results import Results
+
+_MOST_CELLS_FROM_SPARSE = 20_000_000
+
+
+def column_labels(data: Responses) -> pd.Index:
+    """The items or, with facets, each item under each of its conditions."""
+    return data.select(persons=data.persons[:1]).to_frame().columns
+
+
+def residuals(result: Results, *, standardised: bool = True, long: bool = False) -> pd.DataFrame:
+    """Answer less probability, divided by √(p(1 − p)) if `standardised`, by person and item.
+
+    Missing answers, and persons and items with no finite estimate, have NaN. With `long` there is
+    one row an answer, which is the form for a sparse log.
+    """
+    data = as_responses(as_result(result).data, "A table of residuals")
+    cells = data.counts.cells
+    too_wide = isinstance(cells, SparseCells) and np.prod(cells.shape) > _MOST_CELLS_FROM_SPARSE
+    if too_wide and not long:
+        raise RaschError("A table of persons by items would be nearly empty. Use long=True.")
+    values, present = _residuals(result, data, standardised)
+    answers = cells.flat(np.where(present, values, np.nan))
+    if not long:
+        return data.to_frame(answers)
+    rows, columns = cells.coordinates()
+    frame = column_labels(data)[columns].to_frame(index=False)
+    frame.insert(0, "person", data.persons[rows], allow_duplicates=True)
+    frame.insert(frame.shape[1], "residual", answers, allow_duplicates=True)
+    return frame
+
+
+def q3(result: Results, *, adjusted: bool = False, min_persons: int = 10) -> pd.DataFrame:
+    """Yen's (1984) Q3: the correlation of two items' raw residuals, among those who took both.
+
+    Under the model it averages about −1/(L − 1) on a test of L items; `adjusted` subtracts the
+    observed mean. The diagonal, and pairs with fewer than `min_persons` in common, have NaN.
+    """
+    data = as_responses(as_result(result).data, "Q3")
+    values, present = _residuals(result, data, standardised=False)
+    x, squares, taken = map(data.counts.cells.matrix, (values, values**2, present.astype(float)))
+    n, sums, of_squares = (to_dense(m.T @ taken) for m in (taken, x, squares))
+    matrix = correlation(n, sums, sums.T, of_squares, of_squares.T, to_dense(x.T @ x))
+    matrix[n < min_persons] = np.nan
+    np.fill_diagonal(matrix, np.nan)
+    if adjusted and not np.isnan(matrix).all():
+        matrix -= np.nanmean(matrix)
+    labels = column_labels(data)
+    return pd.DataFrame(matrix, labels, labels)
+
+
+def _residuals(result: Results, data: Responses, standardised: bool) -> tuple[Array, Array]:
+    """Cell values of the data: the residuals, zero where there is none, and where there is one."""
+    fitted, counts = Fitted(result), result.problem.items.counts
+    cells, sign = counts.cells, 2 * counts.correct.view(np.int8) - 1
+    present = cells.answered & cells.by_row(fitted.group_of >= 0) & cells.by_column(fitted.kept)
+    ability = fitted.ability[fitted.group_of]
+    difficulty = np.where(fitted.kept, result.difficulty, ability.mean())
+    # The odds against the answer that was given.
+    odds = np.exp(sign * (cells.by_column(difficulty) - cells.by_row(ability)))
+    values = np.sqrt(odds) if standardised else odds / (1 + odds)
+    values *= sign * present
+    if counts is data.counts:
+        return values, present
+    values, present = (unflatten(data.counts.cells, cells.flat(v)) for v in (values, present))
+    return values, present

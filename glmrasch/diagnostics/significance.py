@@ -1,0 +1,26 @@
+"""P-values, and which of many to believe."""
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.estimates import critical_value
+
+
+def two_sided(z: Array) -> Array:
+    from scipy.special import ndtr
+
+    return 2 * ndtr(-np.abs(z))
+
+
+def holm(p: Array) -> Array:
+    """Holm's (1979) adjustment, in any shape. NaN is no test and does not count."""
+    flat = p.ravel()
+    order = np.argsort(flat)[: np.count_nonzero(~np.isnan(flat))]
+    adjusted = np.full(len(flat), np.nan)
+    adjusted[order] = np.maximum.accumulate(flat[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1).reshape(p.shape)
+
+
+def flagged(p: Array, alpha: float) -> Array:
+    critical_value(alpha)  # refuses an alpha that is no probability
+    return p < alpha
