@@ -20,7 +20,8 @@ def read_anchors(path: Path) -> pd.Series:
             f"{sheet.where}: anchors need the columns 'item' and 'difficulty' in the first row, "
             f"which has {listed(sheet.names)}."
         )
-    items, values = [], []
+    items: list[str] = []
+    values = []
     for chunk in sheet.chunks(()):
         items += map(cleaned, chunk.columns[by_word["item"]])
         for at, cell in enumerate(map(cleaned, chunk.columns[by_word["difficulty"]])):

@@ -66,8 +66,10 @@ class LongFile:
             )
         named_columns = [p for p in free if p.word in words.RESPONSES]
         responses = [p for p in named_columns if p.is_binary and options.key is None]
-        derived = {"score", "group"} if profiles.keys() >= _OWN_COLUMNS else set()
-        responses = [p for p in responses or named_columns if p.name not in derived]
+        responses, derived = responses or named_columns, set()
+        if profiles.keys() >= _OWN_COLUMNS:
+            person, item, response = person or "person", item or "item", response or "response"
+            derived = {"score", "group"}
         ids = [p for p in free if p.word in words.IDS]
         ids = [p for p in ids if p.distinct_share < 1] or ids  # a bare 'id' may number the rows
         item = item or _only(item_columns, "item", sheet)

@@ -117,13 +117,21 @@ class WideFile:
             meanings = meanings.repeat(counts, axis=1)
             covariates = {name: cells.repeat(counts) for name, cells in covariates.items()}
         elif roles.id:
-            ids = np.concatenate([np.asarray(part.ids) for part in parts])
-            labels = as_labels(cleaned_column(ids))
+            labels = as_labels(_joined([np.asarray(part.ids) for part in parts]))
         parts.clear()
         if not n_persons:
             raise RaschError(f"{self.sheet.where}: every count is 0.")
         wide = pd.DataFrame(as_numbers(meanings).T, labels, roles.items, copy=False)
         return Responses(wide, pd.DataFrame(covariates, labels) if covariates else None)
+
+
+def _joined(ids: list[Array]) -> Array:
+    """The ids of all chunks: integers if each chunk has integers, and otherwise text."""
+    if any(part.dtype == object for part in ids):
+        ids = [
+            part if part.dtype == object else cleaned_column(part.astype(object)) for part in ids
+        ]
+    return np.concatenate(ids)
 
 
 def _counts(chunk: Chunk, column: str) -> Array:

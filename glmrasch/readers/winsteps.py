@@ -58,7 +58,7 @@ def open_winsteps(path: Path, options: Options) -> Sheet:
     if max(map(len, rows.values()), default=0) <= first or n_items * width > 100_000:
         raise RaschError(f"{where} has no responses where ITEM1= and NI= put them.")
     answers = cut([line[first:end] for line in rows.values()], n_items, width)
-    labels = [cleaned(line[name : name + name_length]) for line in rows.values()]
+    labels = [line[name : name + name_length].strip() for line in rows.values()]
 
     # Winsteps numbers the persons, and a label may hold no more than a sex or a class.
     is_id = all(labels) and len(set(labels)) == len(labels)

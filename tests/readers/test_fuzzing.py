@@ -10,8 +10,8 @@ import glmrasch as gr
 ROUNDS = int(os.environ.get("GLMRASCH_FUZZ_ROUNDS", "150"))
 SAMPLES = {
     "winsteps": (
-        "&INST\nNI=3\nITEM1=4\nNAME1=1\nNAMELEN=2\nXWIDE=1\nCODES=AB\nKEY1=ABA\nISGROUPS=*\n1 0\n*\n"
-        "&END\na\nb\nc\nEND NAMES\np1 ABB\np2 B.A\np3 AAA\n",
+        "&INST\nNI=3\nITEM1=4\nNAME1=1\nNAMELEN=2\nXWIDE=1\nCODES=AB\nKEY1=ABA\n"
+        "ISGROUPS=*\n1 0\n*\n&END\na\nb\nc\nEND NAMES\np1 ABB\np2 B.A\np3 AAA\n",
         {},
     ),
     "strings": ("id,responses,sex\n007,0110,f\n008,1.01,m\n009,1100,f\n", {}),

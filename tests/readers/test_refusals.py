@@ -138,7 +138,7 @@ def test_two_plausible_sheets(tmp_path):
     with pd.ExcelWriter(path) as book:
         pd.DataFrame(MATRIX, columns=[*"abc"]).to_excel(book, sheet_name="May", index=False)
         pd.DataFrame(MATRIX[:3], columns=[*"abc"]).to_excel(book, sheet_name="June", index=False)
-    with pytest.raises(gr.RaschError, match="'May', 'June'.*--sheet May"):
+    with pytest.raises(gr.RaschError, match=r"'May', 'June'.*--sheet May"):
         gr.read(path)
     assert gr.read(path, sheet="June").shape == gr.read(path, sheet=2).shape == (3, 3)
 

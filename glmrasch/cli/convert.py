@@ -1,0 +1,109 @@
+"""Write the responses as a GLM frame, or for Winsteps or R."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import pandas as pd
+
+from glmrasch.cli.job import DONE, Job, note
+from glmrasch.errors import RaschError
+from glmrasch.forms.builders import glm_form
+from glmrasch.forms.frames import to_grouped, to_long
+from glmrasch.writers.rscript import FITS, r_script
+from glmrasch.writers.winsteps import winsteps_control
+
+FORMATS = ("csv", "text", "json")
+EXAMPLES = (
+    "exam.xlsx --to long -o long.csv",
+    "exam.csv --model 3 --format json",
+    "exam.csv --to winsteps -o exam.con",
+    "exam.csv --to r --package eRm -o refit.R",
+)
+_MODELS: dict[str, int | str] = {
+    "1": 1,
+    "2": 2,
+    "3": 3,
+    "pairwise": "pairwise",
+    "conditional": "conditional",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument(
+        "--to",
+        type=str.lower,
+        choices=("long", "grouped", "wide", "winsteps", "r"),
+        help="a form that keeps every person and item; default: long",
+    )
+    target.add_argument(
+        "--model", choices=list(_MODELS), help="a GLM frame ready to fit, without the extremes"
+    )
+    parser.add_argument("--package", choices=list(FITS), help="for --to r; default: glm")
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.package and arguments.to != "r":
+        raise RaschError("--package goes with --to r.")
+    if arguments.to in ("winsteps", "r") and arguments.format not in (None, "text"):
+        raise RaschError(f"--to {arguments.to} writes text, not {arguments.format}.")
+    job = Job(arguments)
+    if arguments.to == "winsteps":
+        job.write([winsteps_control(job.responses())])
+    elif arguments.to == "r":
+        job.write([r_script(job.responses(), arguments.package or "glm")])
+    elif arguments.to == "wide":
+        _deliver(job, _wide(job))
+    elif arguments.model:
+        model = _MODELS[arguments.model]
+        form = glm_form(job.counts() if model == 3 else job.responses(), model)
+        for line in form.problem.notes:
+            note("%s", line)
+        _deliver(job, form.frame, **_recipe(form))
+    else:
+        _deliver_everyone(job, is_long=arguments.to != "grouped")
+    return DONE
+
+
+def _wide(job: Job) -> pd.DataFrame:
+    data = job.responses()
+    if data.has_facets:
+        raise RaschError("A wide table has no place for facets. Write the long frame instead.")
+    return pd.concat([data.person_covariates, data.to_frame().astype("Int8")], axis=1)
+
+
+def _deliver_everyone(job: Job, is_long: bool) -> None:
+    """The formula goes with the frame only if nobody has to be set aside first."""
+    data = job.responses() if is_long else job.counts()
+    frame, model = (to_long(data), 2) if is_long else (to_grouped(data), 3)
+    recipe = {}
+    try:
+        form = glm_form(data, model)
+    except RaschError as error:
+        note("There is no formula for this frame. %s", error)
+    else:
+        if len(form.frame) == len(frame):
+            recipe = _recipe(form)
+        else:
+            note(
+                "This frame keeps the extreme persons and items, which have no finite estimate. "
+                "--model %s leaves them out, ready for the formula %s",
+                model,
+                form.formula,
+            )
+    _deliver(job, frame, **recipe)
+
+
+def _recipe(form: Any) -> dict[str, str]:
+    # Named here, since `form.family` would import statsmodels.
+    family = "poisson" if form.model == "conditional" else "binomial"
+    return {"formula": form.formula, "family": family}
+
+
+def _deliver(job: Job, frame: pd.DataFrame, **recipe: str) -> None:
+    lines = [f"{name.capitalize()}: {value}" for name, value in recipe.items()]
+
+    def text() -> str:
+        return "\n".join([*lines, frame.to_string(index=any(frame.index.names), na_rep=".")])
+
+    job.deliver(text, frame, {**recipe, "frame": frame}, lines)

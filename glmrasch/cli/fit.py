@@ -1,0 +1,62 @@
+"""Calibrate the items, and measure the persons."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import pandas as pd
+
+from glmrasch.cli.job import DONE, Job
+from glmrasch.cli.model_flags import FITTING, MODEL, add_flags, given
+from glmrasch.model import Rasch
+from glmrasch.results import Results
+from glmrasch.summary import Summary
+
+FORMATS = ("text", "csv", "json")
+EXAMPLES = (
+    "exam.xlsx",
+    "exam.csv --method cmle --missing 9 -o items.csv",
+    "exam.csv --persons --format csv",
+    "choices.csv --key BADCA --anchors items.csv",
+    "exam.sav --method mmle --ability gender --format json",
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_flags(parser, *MODEL, *FITTING, "ability")
+    parser.add_argument(
+        "--persons", action="store_true", help="add the persons; as CSV, in place of the items"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    job = Job(arguments)
+    needs_rows = arguments.persons or arguments.difficulty or arguments.ability
+    data = job.responses() if needs_rows or arguments.method == "pmle" else job.counts()
+    model = Rasch(data, **given(arguments, *MODEL, "ability"))
+    result = model.fit(**given(arguments, *FITTING))
+    persons = result.persons if arguments.persons else None
+
+    def text() -> str:
+        if persons is None:
+            return result.summary()
+        return f"{result.summary()}\n\n{Summary.of('Abilities', tables={'Persons': persons})}"
+
+    table = result.items if persons is None else persons
+    job.deliver(text, table, _document(result, persons), result.notes)
+    return DONE
+
+
+def _document(result: Results, persons: pd.DataFrame | None) -> dict[str, Any]:
+    coefficients = result.to_frame().rename_axis("term") if result.model.difficulty else None
+    population = None if result.population is None else result.population.rename_axis("term")
+    parts = {
+        "method": result.method,
+        "llf": result.llf,
+        "nobs": result.nobs,
+        "notes": result.notes,
+        "population": population,
+        "coefficients": coefficients,
+        "items": result.items,
+        "persons": persons,
+    }
+    return {name: part for name, part in parts.items() if part is not None}

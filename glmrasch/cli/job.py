@@ -1,0 +1,79 @@
+"""What every command does around its own work: read the data, and deliver the result."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from glmrasch._version import __version__
+from glmrasch.data.responses import Responses
+from glmrasch.data.table import ScoreTable
+from glmrasch.readers.options import Options
+from glmrasch.readers.reading import open_file
+from glmrasch.readers.tabulation import tabulate_file
+from glmrasch.readers.wide import WideFile
+from glmrasch.writers.files import check_target, write_whole
+from glmrasch.writers.tables import as_csv, as_json
+
+DONE, DISAGREED = 0, 1
+STREAMED_CELLS = 20_000_000
+
+note = logging.getLogger("glmrasch").info
+
+
+class Job:
+    """One run of a command. `other_inputs` are the files that only this command reads."""
+
+    def __init__(self, arguments: Namespace, *other_inputs: Path) -> None:
+        self.output: Path | None = None if str(arguments.output) == "-" else arguments.output
+        ending = self.output.suffix.lower()[1:] if self.output else ""
+        self.format: str = arguments.format or (
+            ending if ending in arguments.formats else arguments.formats[0]
+        )
+        self.progress = False if arguments.quiet else None
+        given = {each.name: getattr(arguments, each.name) for each in fields(Options)}
+        self.file = open_file(arguments.file, Options.of(given))
+        inputs = arguments.file, self.file.sheet.data_file, arguments.anchors, *other_inputs
+        self.inputs = [path.expanduser() for path in inputs if path]
+        if self.output:
+            check_target(self.output, self.inputs)
+
+    def responses(self) -> Responses:
+        return self.file.responses()
+
+    def counts(self) -> Responses | ScoreTable:
+        """The data, for work that needs no person's row. A large file is counted in chunks."""
+        file = self.file
+        if isinstance(file, WideFile) and (file.n_cells > STREAMED_CELLS or file.roles.count):
+            note("Counting by score group, without keeping the rows.")
+            return tabulate_file(file, self.progress)
+        return self.responses()
+
+    def deliver(
+        self,
+        text: Callable[[], str],
+        table: pd.DataFrame,
+        document: Mapping[str, Any],
+        notes: Iterable[str] = (),
+    ) -> None:
+        """Write the form that was asked for. CSV has no room for `notes`, so they go to stderr."""
+        if self.format == "csv":
+            for line in notes:
+                note("%s", line)
+            self.write(as_csv(table))
+        elif self.format == "json":
+            self.write(as_json({"version": __version__, **document}))
+        else:
+            self.write([text(), "\n"])
+
+    def write(self, pieces: Iterable[str]) -> None:
+        if self.output:
+            write_whole(self.output, pieces, self.inputs)
+            note("Wrote %s.", self.output)
+        else:
+            sys.stdout.writelines(pieces)

@@ -1,0 +1,43 @@
+"""The flags that describe a model. Each has the name of the keyword that it sets."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from glmrasch.model import ESTIMATORS
+from glmrasch.readers.anchors import read_anchors
+
+MODEL = ("restriction", "anchors", "difficulty")
+FITTING = ("method", "bias_correction", "equivalent_groups")
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "restriction": {"metavar": "ITEM", "help": "the item whose difficulty is 0"},
+    "anchors": {"metavar": "PATH", "type": Path, "help": "a table of item and difficulty, to fix"},
+    "difficulty": {"metavar": "FORMULA", "help": "explain difficulty, as in 'item + item:gender'"},
+    "ability": {"metavar": "FORMULA", "help": "MMLE: regress ability on covariates"},
+    "method": {
+        "type": str.lower,
+        "choices": list(ESTIMATORS),
+        "default": "jmle",
+        "help": "default: jmle",
+    },
+    "bias_correction": {"action": "store_true", "help": "JMLE: shrink by (L - 1)/L"},
+    "equivalent_groups": {
+        "action": "store_true",
+        "help": "MMLE: groups with no item in common have the same abilities",
+    },
+}
+
+
+def add_flags(parser: ArgumentParser, *names: str) -> None:
+    group = parser.add_argument_group("model")
+    for name in names:
+        group.add_argument(f"--{name.replace('_', '-')}", **_FLAGS[name])
+
+
+def given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """The flags as keywords."""
+    keywords = {name: getattr(arguments, name) for name in names}
+    if keywords.get("anchors"):
+        keywords["anchors"] = read_anchors(keywords["anchors"])
+    return keywords

@@ -1,0 +1,87 @@
+"""The commands and the flags that they share."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+from typing import get_type_hints
+
+from glmrasch._version import __version__
+from glmrasch.readers.options import Options
+
+# Each is a module with `run`, `add_arguments`, its FORMATS and its EXAMPLES.
+COMMANDS = ("reconcile", "fit", "convert", "compare", "crosscheck", "report")
+
+_CLOSING = """examples:
+  glmrasch fit exam.xlsx
+  glmrasch reconcile data/raschdat1.csv
+  glmrasch report exam.sav -o exam.html
+  glmrasch fit --help
+
+Results go to stdout, notes and progress to stderr.
+Exit status: 0 done, 1 a check disagreed, 2 bad input."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="glmrasch",
+        description="The Rasch model as a generalised linear model.",
+        epilog=_CLOSING,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"glmrasch {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"glmrasch.cli.{name}")
+        purpose = str(module.__doc__).splitlines()[0]
+        command = commands.add_parser(
+            name,
+            help=purpose[0].lower() + purpose[1:-1],
+            description=purpose,
+            epilog="examples:" + "".join(f"\n  glmrasch {name} {e}" for e in module.EXAMPLES),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            usage=f"%(prog)s FILE{' OUTPUT' * (name == 'crosscheck')} [options]",
+            allow_abbrev=False,
+        )
+        command.set_defaults(run=module.run, formats=module.FORMATS, anchors=None)
+        command.add_argument(
+            "file",
+            metavar="FILE",
+            type=Path,
+            help="responses: CSV, TSV, Excel, Parquet, SPSS, Stata or a Winsteps control file",
+        )
+        module.add_arguments(command)
+        _add_output_flags(command, module.FORMATS)
+        _add_reading_flags(command)
+    return parser
+
+
+def _add_output_flags(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> None:
+    group = command.add_argument_group("output")
+    group.add_argument(
+        "--format", choices=formats, help=f"default: by the ending of -o, or else {formats[0]}"
+    )
+    group.add_argument(
+        "-o", "--output", metavar="PATH", type=Path, help="write here, not to stdout"
+    )
+    group.add_argument("-q", "--quiet", action="store_true", help="no notes on stderr")
+
+
+def _add_reading_flags(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("reading FILE, where it cannot be told")
+    for name, annotation in get_type_hints(Options, include_extras=True).items():
+        value, meaning = annotation.__metadata__
+        group.add_argument(f"--{name}", metavar=value, help=meaning, action=_Gather)
+
+
+class _Gather(argparse.Action):
+    """A repeated flag adds to its list: `--missing 9 --missing 99` is `--missing 9,99`."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: object,
+        flag: str | None = None,
+    ) -> None:
+        earlier = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, value if earlier is None else f"{earlier},{value}")

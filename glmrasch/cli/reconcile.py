@@ -1,0 +1,30 @@
+"""Fit the three GLM forms apart, and check the relations between them."""
+
+from argparse import ArgumentParser, Namespace
+
+from glmrasch.cli.job import DISAGREED, DONE, Job
+from glmrasch.cli.model_flags import MODEL, add_flags, given
+from glmrasch.reconciliation.result import reconcile
+
+FORMATS = ("text", "csv", "json")
+EXAMPLES = ("data/raschdat1.csv", "exam.csv --engine statsmodels --format json")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_flags(parser, *MODEL)
+    parser.add_argument(
+        "--engine",
+        choices=("auto", "statsmodels", "block"),
+        default="auto",
+        help="default: statsmodels, and the block solver where that would be slow",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    job = Job(arguments)
+    result = reconcile(job.responses(), **given(arguments, *MODEL, "engine"))
+    parts = ("ok", "checks", "models", "items", "scores")
+    document = {name: getattr(result, name) for name in parts}
+    passed = f"{result.checks['ok'].sum()} of {len(result.checks)} checks pass."
+    job.deliver(result.summary, result.items, document, [passed])
+    return DONE if result.ok else DISAGREED
