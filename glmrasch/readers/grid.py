@@ -111,12 +111,10 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     if words.word(next(iter(filled.values()))) in words.IDS | words.NAMES or _is_numbering(tokens):
         return False
     if "0" in tokens or "1" in tokens:
-        return True
-    alike = sum(
-        _is_like(cell, [row[at].strip() for row in below if at < len(row)])
-        for at, cell in filled.items()
-    )
-    return 2 * alike >= len(filled)
+        # Items may be called 1, 2a, 2b.
+        return sum(bool(re.fullmatch(r"\d+[a-z]\)?", text)) for text in set(tokens)) < 2
+    columns = {at: [row[at].strip() for row in below if at < len(row)] for at in filled}
+    return 2 * sum(_is_like(cell, columns[at]) for at, cell in filled.items()) >= len(filled)
 
 
 def _is_numbering(tokens: Sequence[str]) -> bool:
@@ -132,7 +130,8 @@ def _is_like(cell: str, column: list[str]) -> bool:
     if cell in column:
         return True
     same_length = bool(column) and all(len(other) == len(cell) for other in column)
-    return same_length and len(cell) > 2 and (cell.isdigit() or set(cell) <= set("".join(column)))
+    familiar = sum(character in "".join(column) for character in cell[:100])
+    return same_length and len(cell) > 2 and (cell.isdigit() or 3 * familiar >= 2 * len(cell[:100]))
 
 
 def _has_row_names(names: list[str], body: list[list[str]]) -> bool:

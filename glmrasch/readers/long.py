@@ -51,7 +51,8 @@ class LongFile:
         item_columns = [p for p in free if p.word in words.ITEMS]
         if not is_stated:
             named = any(p.word in words.RESPONSES for p in free)
-            item_columns = [p for p in item_columns if named or not p.is_binary]
+            ids_repeat = any(p.word in words.IDS and p.distinct_share < 1 for p in free)
+            item_columns = [p for p in item_columns if ids_repeat or not p.is_binary]
             if not item_columns:
                 return None
             if not named and item_columns[0].distinct_share == 1:

@@ -34,6 +34,7 @@ def open_parquet(path: Path) -> Sheet:
     for file in files:
         with _open(file) as source:
             own = distinct_names(map(cleaned, source.schema_arrow.names), file.name)
+            own += _range_index(source)
             sizes.COLUMNS.check(len(own))
             n_rows += source.metadata.num_rows
             if source.metadata.num_rows and not names.keys() >= set(own) - hidden:
@@ -56,6 +57,16 @@ def _open(file: Path) -> Any:
         raise RaschError(f"{file.name} is not a Parquet file that can be read: {error}") from error
 
 
+def _range_index(source: Any) -> dict[str, range]:
+    """pandas stores consecutive ids as a note, not as a column."""
+    indexes = (source.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    return {
+        index["name"]: range(index["start"], index["stop"], index["step"])
+        for index in indexes
+        if isinstance(index, dict) and index["name"] and index["name"] not in source.schema.names
+    }
+
+
 def _chunks(files: list[Path], names: list[str], _: Collection[str]) -> Iterator[Chunk]:
     length = max(CHUNK_CELLS // len(names), 1)
     batches = (batch for file in files for batch in _batches(file, length))
@@ -65,7 +76,11 @@ def _chunks(files: list[Path], names: list[str], _: Collection[str]) -> Iterator
 def _batches(file: Path, length: int) -> Iterator[Batch]:
     first = 1
     with _open(file) as source:
+        ranges = _range_index(source)
         for batch in source.iter_batches(length):
+            for name, labels in ranges.items():
+                part = labels[first - 1 : first - 1 + len(batch)]
+                batch = batch.append_column(name, np.arange(part.start, part.stop, part.step))
             yield file.name, first, batch
             first += len(batch)
 

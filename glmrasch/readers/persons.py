@@ -40,7 +40,8 @@ def likely_id(columns: Collection[Profile], sheet: Sheet) -> str | None:
     """The first column that is no item and has, or nearly has, a value for each row."""
     for column in columns:
         is_number = all(cell.replace(".", "", 1).lstrip("-").isdecimal() for cell in column.cells)
-        if column.word in words.COVARIATES | words.TOTALS or (is_number and not column.is_whole):
+        is_measure = is_number and not column.is_whole
+        if column.reads_like_covariate or column.word in words.TOTALS or is_measure:
             continue
         is_first = column.name == sheet.names[0]
         if column.distinct_share == 1 or (is_first and column.distinct_share >= 0.9):

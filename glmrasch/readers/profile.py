@@ -37,6 +37,10 @@ class Profile:
         return words.word(self.name)
 
     @cached_property
+    def reads_like_covariate(self) -> bool:
+        return words.names_a_covariate(self.name)
+
+    @cached_property
     def meanings(self) -> dict[str, int]:
         """The meaning of each distinct cell that is not missing."""
         meanings = {cell: self.coding.meaning(token(cell)) for cell in self.cells}

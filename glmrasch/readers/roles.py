@@ -122,7 +122,7 @@ def _check_no_counts(free: Profiles, columns: list[str], span: slice, sheet: She
     if len(sheet.head) < max(2 ** min(n_items, 30) // 2, 4) or _repeats(columns, sheet):
         return
     for column in free.values():
-        if column.is_whole and not column.is_row_number and column.word not in words.COVARIATES:
+        if column.is_whole and not column.is_row_number and not column.reads_like_covariate:
             raise _may_be_counts(column.name, sheet)
 
 
@@ -149,7 +149,7 @@ def _items(free: Profiles, sheet: Sheet) -> list[str]:
 
 
 def _is_covariate(column: Profile) -> bool:
-    return column.word in words.COVARIATES or column.word in words.IDS
+    return column.reads_like_covariate or column.word in words.IDS
 
 
 def _is_spoilt(column: Profile) -> bool:

@@ -23,10 +23,13 @@ COVARIATES = GROUPS | _set(
     "pass passed fail failed complete completed finished consent absent flag "
     "comment comments note notes remark remarks"
 )
+_TELLING = _set("sex gender female male age ses race ethnicity school group treatment booklet")
 TOTALS = _set("total totals sum score totalscore sumscore rawscore summe gesamt")
 COUNTS = _set("count counts freq frequency n obs observed cases persons anzahl")
 WEIGHTS = _set("weight weights wt wgt")
-SUMMARY_ROWS = _set("total totals grandtotal sum summe gesamt mean average")
+SUMMARY_ROWS = _set(
+    "total totals grandtotal sum summe gesamt mean average maximum maxpoints maxscore pointspossible"
+)
 KEY_ROWS = _set("key answerkey answers correct")
 
 ITEMS = _set("item itemid itemname itemlabel question questionid problem problemid task variable")
@@ -36,6 +39,15 @@ RESPONSES = _set("response resp correct iscorrect answer outcome result score va
 def word(name: str) -> str:
     """A name without case, spaces or punctuation: 'Student ID' is 'studentid'."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def names_a_covariate(name: str) -> bool:
+    """'age', and also 'gender_f' or 'Sex (0 = m)', but not 'group1' or a sentence."""
+    bare = re.sub(r"[(\[].*", "", name)
+    parts = [part.casefold() for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", bare)]
+    if word(bare) in COVARIATES or word(bare).endswith(("sex", "gender", "female")):
+        return True
+    return len(parts) <= 3 and stem(bare) is None and not _TELLING.isdisjoint(parts)
 
 
 def stem(name: str) -> str | None:

@@ -114,6 +114,8 @@ def test_the_data_sets_need_no_options(name):
         ("name,1,2\nann,1,0\nbo,0,1\ncy,1,1\n", ["ann", "bo", "cy"], ["1", "2"]),
         ('kid,a,b\n"Ng, A",1,0\n"B\nC",0,1\nD 5",1,1\n', ["Ng, A", "B\nC", 'D 5"'], ["a", "b"]),
         ("id,responses\n007,10\n7,01\n07,11\n", ["007", "7", "07"], ["I1", "I2"]),
+        ("kid,2a,2b\nx,1,0\ny,0,1\nz,1,1\n", ["x", "y", "z"], ["2a", "2b"]),
+        ("item,x\n1,0\n0,1\n1,1\n", [1, 2, 3], ["item", "x"]),
         ("10 501\n01 502\n11 503\n", [501, 502, 503], ["I1", "I2"]),
     ],
 )
@@ -126,6 +128,15 @@ def test_headers_and_ids(saved, text, persons, items):
 def test_a_frame_saved_at_the_defaults_of_pandas(saved):
     wide = pd.DataFrame([[1, 0, 1], [0, 1, 1], [1, 1, 0]])
     np.testing.assert_array_equal(gr.read(saved(wide.to_csv())).to_frame(), wide)
+
+
+def test_a_first_string_with_a_rare_code_is_no_header(saved):
+    assert gr.read(saved("0110x\n10101\n11000\n"), missing="x").shape == (3, 5)
+
+
+def test_consecutive_ids_that_pandas_saved_in_parquet(tmp_path):
+    EXPECTED.set_axis(pd.RangeIndex(101, 104, name="kid")).to_parquet(tmp_path / "exam.parquet")
+    assert gr.read(tmp_path / "exam.parquet").persons.tolist() == [101, 102, 103]
 
 
 def test_covariates_are_numbers_only_where_nothing_is_lost(saved):
