@@ -46,7 +46,8 @@ class FastParser:
             whole = set()
         try:
             frame = self._parse(content, whole)
-            if any(frame[positions[name]].dtype != np.int64 for name in whole):
+            labels = [frame[positions[name]] for name in whole]
+            if any(column.dtype != np.int64 or column.min() < 0 for column in labels):
                 frame = self._parse(content, set())
         except (ValueError, OverflowError, KeyError):
             return None

@@ -167,7 +167,9 @@ def _only(candidates: list[Profile], option: str, sheet: Sheet) -> str:
 
 def _labels(whole: Chunk, name: str, may_be_numbers: bool) -> Any:
     """A column of labels, cleaned once for each distinct cell. Items are named by text."""
-    codes, distinct = pd.factorize(whole.columns[name], use_na_sentinel=False)
+    codes, distinct = pd.factorize(whole.columns[name])
+    if codes.min() < 0:
+        distinct = np.append(distinct.astype(object), "")
     merged, texts = pd.factorize(cleaned_column(distinct))
     if texts.dtype == object and not all(texts.tolist()):
         at = int(np.argmax((texts == "")[merged][codes]))

@@ -86,11 +86,11 @@ def fingerprints(ids: Array) -> Array:
     """Eight bytes for each id: enough to find repeats in a file that is not kept in memory."""
     if ids.dtype != object:
         return ids.astype(np.int64)
-    # Another chunk may hold the same id as an integer.
-    values = (
-        int(t) if t.removeprefix("-").isdecimal() and len(t) < 19 else hash(t) for t in ids.tolist()
-    )
-    return np.fromiter(values, np.int64, len(ids))
+    # Another chunk may hold the same id as an integer, which is its own hash.
+    texts = ids.tolist()
+    if any(map(str.isdecimal, texts)):
+        texts = [int(text) if text.isdecimal() and len(text) < 19 else text for text in texts]
+    return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 
 def check_distinct(prints: list[Array], chunks: Iterator[Chunk], column: str) -> None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from glmrasch import limits
 from glmrasch._typing import Array
@@ -50,6 +51,8 @@ def item_columns(chunk: Chunk, column: str, span: slice) -> list[Array]:
 
 
 def _texts(cells: Array) -> list[str]:
+    if pd.api.types.infer_dtype(cells, skipna=False) == "string":
+        return cells.tolist()
     return [cell if isinstance(cell, str) else cleaned(cell) for cell in cells.tolist()]
 
 

@@ -28,7 +28,8 @@ TOTALS = _set("total totals sum score totalscore sumscore rawscore summe gesamt"
 COUNTS = _set("count counts freq frequency n obs observed cases persons anzahl")
 WEIGHTS = _set("weight weights wt wgt")
 SUMMARY_ROWS = _set(
-    "total totals grandtotal sum summe gesamt mean average maximum maxpoints maxscore pointspossible"
+    "total totals grandtotal sum summe gesamt mean average "
+    "maximum maxpoints maxscore pointspossible"
 )
 KEY_ROWS = _set("key answerkey answers correct")
 
