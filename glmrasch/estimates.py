@@ -74,10 +74,6 @@ class Estimates:
         cov = matrix @ self.cov @ matrix.T
         return Estimates(pd.Index(labels), offset + matrix @ self.values, cov)
 
-    def take(self, positions: Array, labels: pd.Index | None = None) -> Estimates:
-        labels = self.labels[positions] if labels is None else labels
-        return Estimates(labels, self.values[positions], self.cov[np.ix_(positions, positions)])
-
     def t_test(self, hypotheses: Any) -> Any:
         """Test linear contrasts one by one; returns statsmodels' `ContrastResults`.
 

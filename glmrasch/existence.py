@@ -62,7 +62,8 @@ def _graph(counts: Counts) -> Matrix:
     return edges
 
 
-def _components(graph: Matrix, connection: str) -> Array:
+def components(graph: Matrix, connection: str) -> Array:
+    """A number for each node's "strong" or "weak" component."""
     if isinstance(graph, np.ndarray):
         # Nearly always, everything is within two steps of the first item, both ways.
         if all((edges[0] | edges[edges[0]].any(axis=0)).all() for edges in (graph, graph.T)):
@@ -87,10 +88,10 @@ def _sets(labels: Array) -> list[Array]:
 
 def graph_obstacle(graph: Matrix, n_items: int) -> Obstacle | None:
     """What keeps the first `n_items` nodes from being strongly connected, if anything."""
-    strong = _components(graph, "strong")
+    strong = components(graph, "strong")
     if (strong[:n_items] == strong[0]).all():
         return None
-    weak = _components(graph, "weak")[:n_items]
+    weak = components(graph, "weak")[:n_items]
     if (weak != weak[0]).any():
         return Obstacle("disconnected", _sets(weak))
     tails, heads = (strong[nodes] for nodes in graph.nonzero())
@@ -119,7 +120,7 @@ def linked_sets(cells: Cells, anchored: Array | None = None) -> Array:
     else:
         graph = cells.ones.T @ cells.ones > 0
     graph = graph if anchored is None else _joined(graph, anchored)
-    return _components(graph, "weak")[: cells.shape[1]]
+    return components(graph, "weak")[: cells.shape[1]]
 
 
 def find_gap(cells: Cells, anchored: Array) -> Obstacle | None:
@@ -133,11 +134,11 @@ def graph_direction(graph: Matrix, moves: Matrix) -> Array | None:
     n_nodes, n_params = moves.shape
     if not n_params:
         return None
-    flat = null_directions(moves, _components(graph, "weak")[:n_nodes])
+    flat = null_directions(moves, components(graph, "weak")[:n_nodes])
     if flat.size:
         return flat[:, 0]
     # Such a change is constant on each strong component, so only the edges between them count.
-    strong = _components(graph, "strong")
+    strong = components(graph, "strong")
     edges = np.column_stack([strong[nodes] for nodes in graph.nonzero()])
     edges = np.unique(edges[edges[:, 0] != edges[:, 1]], axis=0)
     if not len(edges):

@@ -53,6 +53,14 @@ GLM_CELLS = Limit(
     "cells in the GLM's design matrix",
     "statsmodels needs it dense. glmrasch.Rasch fits the same model at any size.",
 )
+COVARIANCE = Limit(
+    10_000, "abilities in one covariance matrix", "Their standard errors are in .ability_se."
+)
+FORMULA_TERMS = Limit(
+    400,
+    "terms in a GLM formula",
+    "patsy cannot parse many more. glmrasch.Rasch fits the same model at any size.",
+)
 PATTERNS = Limit(
     50_000,
     "response patterns in the conditional form",

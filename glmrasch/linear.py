@@ -43,6 +43,8 @@ class Basis:
         pulled = self.pull(rows)
         if sparse.issparse(pulled) and 8 * pulled.nnz > pulled.shape[0] * pulled.shape[1]:
             pulled = pulled.toarray()
+        elif sparse.issparse(pulled) and not pulled.has_canonical_format:
+            pulled = pulled.tocoo().tocsr()  # adds repeated cells, whose product would be slow
         return to_dense(pulled.T @ pulled)
 
     def take(self, rows: Array) -> Basis:

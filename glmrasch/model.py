@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -47,16 +46,6 @@ class Rasch(Specification):
     >>> result.params.round(4).tolist()
     [-1.2561, 0.4749, 1.236, 0.1684, -0.6232]
     """
-
-    def __init__(
-        self,
-        data: Any,
-        restriction: Any = None,
-        anchors: Any = None,
-        difficulty: str | None = None,
-        ability: str | None = None,
-    ) -> None:
-        super().__init__(data, restriction, anchor_values(anchors), difficulty, ability)
 
     def fit(
         self,
@@ -123,11 +112,6 @@ class Rasch(Specification):
                 gaps -= gaps[np.isfinite(gaps)].mean()
             displacement[members] = gaps
         return displacement
-
-
-def anchor_values(anchors: Any) -> Any:
-    """An earlier result stands for its difficulties."""
-    return anchors.items["difficulty"] if isinstance(anchors, Results) else anchors
 
 
 def _notes(

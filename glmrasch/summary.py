@@ -29,10 +29,8 @@ class Summary(str):
         if facts:
             width = max(map(len, facts))
             text[0] += "".join(f"\n{name:<{width}}  {value}" for name, value in facts.items())
-            rows = (
-                f'<tr><th>{escape(name)}</th><td style="text-align:left">{escape(str(value))}</td></tr>'
-                for name, value in facts.items()
-            )
+            row = '<tr><th>{}</th><td style="text-align:left">{}</td></tr>'
+            rows = (row.format(escape(name), escape(str(value))) for name, value in facts.items())
             html.append(f"<table>{''.join(rows)}</table>")
 
         def number(value: float) -> str:

@@ -38,7 +38,7 @@ class Grouping:
     groups: ScoreGroups
     group_of: Array  # by row
     example: Array  # by group: one of its rows
-    answered_set: Array  # by group: the number of its set of items
+    answered_set: Array  # by group: the number of its set of items, split by any keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ class Counts:
         limits.GROUP_CELLS.check(self.cells.size * len(size) // max(len(key), 1))
         cells = self.cells.take(example)[0]
         groups = ScoreGroups(cells, self.score[example], size, self.totals.astype(float))
-        return Grouping(groups, group_of, example, sets[example])
+        return Grouping(groups, group_of, example, strata[example])
 
     def merge(self, grouping: Grouping) -> Counts:
         """Model (3)'s counts N_tj: one row for each group."""

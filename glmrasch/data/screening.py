@@ -44,7 +44,7 @@ class Screened:
         return self.item_status == 0
 
 
-def _status(correct: Array, answered: Array, ever_answered: Array) -> Array:
+def extreme_status(correct: Array, answered: Array, ever_answered: Array) -> Array:
     status = (correct == answered) * Status.ALL_CORRECT.value
     status[correct == 0] = Status.ALL_INCORRECT.value
     status[answered == 0] = Status.UNDETERMINED.value
@@ -65,7 +65,7 @@ def screen(
     score, length, totals, answered = groups.score, cells.lengths, groups.totals, groups.answered
     group_status, item_status = (np.zeros(count, dtype=np.intp) for count in cells.shape)
     while True:
-        found = _status(score, length, cells.lengths) * (group_status == 0)
+        found = extreme_status(score, length, cells.lengths) * (group_status == 0)
         if keep_extreme_persons:
             found *= length == 0
         if found.any():
@@ -77,7 +77,7 @@ def screen(
         for sets in movable:
             left = (sets >= 0) & (item_status + found == 0)
             sums = (np.bincount(sets[left], m[left]) for m in (totals, answered, groups.answered))
-            found[left] = _status(*sums)[sets[left]]
+            found[left] = extreme_status(*sums)[sets[left]]
         if not found.any():
             break
         item_status += found

@@ -100,28 +100,28 @@ class FormulaItems:
         difficulties sum to zero, or to the sum of the anchors.
         """
         origin, matrix = self.origin, self.matrix[kept]
-        anchors = np.nan_to_num(origin.anchors)
+        anchors, anchored = np.nan_to_num(origin.anchors), origin.anchored
         whole = np.bincount(self.item_of, ~kept, len(self.items)) == 0
-        if not self.item_means.sum(axis=1)[origin.anchored].all():
+        if not self.item_means.sum(axis=1)[anchored].all():
             raise RaschError("Under this formula an anchored item needs at least one response.")
         weights = origin.weights_on(whole, self.items) @ self.item_means
         weighted = (self.matrix @ absorbed).T * weights
         undetermined = self.undetermined(kept).T
-        fixed = (self.item_means[origin.anchored] @ self.matrix).toarray()
+        fixed = (self.item_means[anchored] @ self.matrix).toarray()
         rows = np.vstack([undetermined, fixed, weighted @ self.matrix])
         values = np.concatenate(
             [
                 np.zeros(len(undetermined)),
-                anchors[origin.anchored],
+                anchors[anchored],
                 weighted @ anchors[self.item_of],
             ]
         )
         constraints = Constraints.solving(rows, values)
-        missed = np.abs(fixed @ constraints.offset - anchors[origin.anchored]) > 1e-6
+        missed = np.abs(fixed @ constraints.offset - anchors[anchored]) > 1e-6
         if missed.any():
             raise RaschError(
-                f"The formula cannot meet the anchors of {listed(self.items[origin.anchored][missed])}"
-                " along with the others. Anchor fewer items, or add terms."
+                f"The formula cannot meet the anchors of {listed(self.items[anchored][missed])} "
+                "along with the others. Anchor fewer items, or add terms."
             )
         return ParameterMap(Basis(matrix.shape[1], matrix), constraints)
 
@@ -134,7 +134,7 @@ class FormulaItems:
     def require_no_person_term(self, method: str) -> None:
         if names := [term_name(term) for term in self.person_terms]:
             raise RaschError(
-                f"{method.upper()} absorbs the term {listed(names)} into the abilities, since it is "
+                f"{method.upper()} absorbs the term {listed(names)} into the abilities: it is "
                 f"constant within each person. MMLE can fit it: move it to "
                 f"ability={quoted(' + '.join(names))} and use fit('mmle')."
             )

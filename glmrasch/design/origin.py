@@ -13,6 +13,14 @@ from glmrasch.errors import RaschError, counted, listed, quoted
 _FURTHEST_ANCHOR = 100
 
 
+class Calibration:
+    """Anything whose table of items can serve as anchors."""
+
+    @property
+    def items(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, eq=False)
 class Origin:
     weights: Array  # by item: the c of Σ c·β = 0; with anchors, 1 for each of them
@@ -59,6 +67,8 @@ def make_origin(items: pd.Index, restriction: Any = None, anchors: Any = None) -
 
 def _anchored(items: pd.Index, anchors: Any) -> Origin:
     notes = []
+    if isinstance(anchors, Calibration):
+        anchors = anchors.items["difficulty"]
     if isinstance(anchors, pd.Series):
         # A Series is an item bank, which may hold other items and items that were set aside.
         if not anchors.index.is_unique:

@@ -54,14 +54,12 @@ def beside_formula(
         if part in items.person_terms:
             if present:
                 raise RaschError(
-                    f"The term {quoted(name)} is in the ability formula, so MMLE cannot also fit it "
-                    "as a difficulty. Keep it in one of the two."
+                    f"The term {quoted(name)} is in the ability formula, so MMLE cannot also fit "
+                    "it as a difficulty. Keep it in one of the two."
                 )
         elif not present and _spans(levels, columns):
             text = f"{text} + {name}" if text else name
-            note = (
-                f"{quoted(name)} was added to the ability formula, so that it is not taken for DIF."
-            )
+            note = f"{quoted(name)} was added to the ability formula, lest it pass for DIF."
             regression = Regression.of(data, text, (*regression.notes, note))
     shared = null_directions(np.hstack([levels, regression.regressors[answering]]))
     return regression, directions @ shared[: directions.shape[1]]

@@ -53,17 +53,23 @@ class Problem:
             return np.ones((len(self.groups.size), 1))
         return self.regression.regressors[self.grouping.example[self.screened.kept_groups]]
 
-    def label(self, coefficients: Array, cov: Array) -> Estimates:
-        """What users see: the finite difficulties, or the formula's determined coefficients."""
-        items, kept, size = self.items, self.screened.kept_items, self.map.basis.size
-        coefficients, cov = coefficients[:size], cov[:size, :size]
+    @property
+    def shown(self) -> tuple[pd.Index, Array]:
+        """The labels and positions of the coefficients that the data determine."""
+        items, kept = self.items, self.screened.kept_items
         if isinstance(items, FreeItems):
-            return Estimates(items.items if kept.all() else items.items[kept], coefficients, cov)
+            return items.items if kept.all() else items.items[kept], np.arange(kept.sum())
         names = pd.Index(items.formula.names)
         shown = ~items.undetermined(kept).any(axis=1)
         if not items.origin.anchored.any():
             shown &= names != INTERCEPT  # it only restates the restriction
-        return Estimates(names, coefficients, cov).take(np.flatnonzero(shown))
+        return names[shown], np.flatnonzero(shown)
+
+    def label(self, coefficients: Array, cov: Array) -> Estimates:
+        labels, shown = self.shown
+        if len(shown) == len(coefficients):
+            return Estimates(labels, coefficients, cov)
+        return Estimates(labels, coefficients[shown], cov[np.ix_(shown, shown)])
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -75,6 +81,7 @@ class Problem:
             notes.append(
                 f"Set aside with no finite difficulty, and no part in the origin: {listed(aside)}."
             )
+            notes.append("Whether a person is extreme is judged on the items that remain.")
         return tuple(notes)
 
 

@@ -78,13 +78,19 @@ def solve_abilities(
         moving = (np.abs(step) > tolerance) & (np.abs(excess) > 1e-14 * (score + 1))
         if not moving.any():
             return Solved(chances, step)
+        del chances  # three arrays as large as the data
         low, high = np.where(step > 0, ability, low), np.where(step < 0, ability, high)
         ability = ability + step
         ability = np.where(moving & (2 * np.abs(step) > high - low), (low + high) / 2, ability)
     raise ConvergenceError("The abilities did not converge. Are the difficulties in logits?")
 
 
-def ability_variances(cells: Cells, chances: Chances, basis: Basis, cov: Array) -> Array:
-    """The diagonal of the full inverse information: 1/I, plus what the difficulties' error adds."""
+def ability_variances(
+    cells: Cells, chances: Chances, basis: Basis, cov: Array, size: Array | float = 1.0
+) -> Array:
+    """The diagonal of the full inverse information: 1/I, plus what the difficulties' error adds.
+
+    With `size`, it is that of an ability which so many persons share.
+    """
     slopes = basis.pull(cells.matrix(chances.variance / cells.by_row(chances.information)))
-    return 1 / chances.information + quadratic_forms(slopes, cov)
+    return 1 / (size * chances.information) + quadratic_forms(slopes, cov)

@@ -12,15 +12,19 @@ from functools import cached_property
 
 import numpy as np
 
-from glmrasch._typing import Array
+from glmrasch._typing import Array, Matrix
 from glmrasch.data.cells import SparseCells
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.estimators.abilities import solve_abilities
-from glmrasch.estimators.newton import Curvature, Fit, Point, covariance, maximise
+from glmrasch.estimators.abilities import Chances, solve_abilities
+from glmrasch.estimators.newton import Curvature, Fit, Maximum, Point, covariance, maximise
 from glmrasch.linear import Basis, ParameterMap
 
 
 class JointPoint(Point):
+    chances: Chances
+    ability: Array
+    variance: Matrix
+
     def __init__(
         self, groups: ScoreGroups, basis: Basis, coefficients: Array, last: JointPoint | None
     ) -> None:
@@ -81,8 +85,12 @@ def log_odds(groups: ScoreGroups) -> Array:
     return np.log((groups.answered - groups.totals + 0.5) / (groups.totals + 0.5))
 
 
+def maximum(groups: ScoreGroups, model: ParameterMap) -> Maximum[JointPoint]:
+    return maximise(Profile(groups, model.basis), model, model.nearest(1.15 * log_odds(groups)))
+
+
 def fit(groups: ScoreGroups, model: ParameterMap) -> Fit:
-    best = maximise(Profile(groups, model.basis), model, model.nearest(1.15 * log_odds(groups)))
+    best = maximum(groups, model)
     point = best.point
     cov = covariance(point.information(), model)
     return Fit(best.coefficients, cov, point.llf, best.steps, point.ability)

@@ -1,0 +1,118 @@
+"""Every estimator side by side, on one origin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.data.table import as_data
+from glmrasch.design.tables import head_count
+from glmrasch.errors import RaschError
+from glmrasch.model import ESTIMATORS, Rasch
+from glmrasch.results import Results
+from glmrasch.summary import Summarised, Summary
+
+CORRECTED = "jmle_corrected"
+METHODS = ("jmle", CORRECTED, *(method for method in ESTIMATORS if method != "jmle"))
+
+
+def fit_named(model: Rasch, name: str, equivalent_groups: bool = False) -> Results:
+    """Fit by one of `METHODS`."""
+    if name == CORRECTED:
+        return model.fit("jmle", bias_correction=True)
+    return model.fit(name, equivalent_groups=equivalent_groups and name == "mmle")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Summarised):
+    results: dict[str, Results]
+    refusals: dict[str, str]  # why a method has no result
+
+    @property
+    def difficulty(self) -> pd.DataFrame:
+        """Items by methods."""
+        return pd.DataFrame({name: r.items["difficulty"] for name, r in self.results.items()})
+
+    @property
+    def se(self) -> pd.DataFrame:
+        return pd.DataFrame({name: r.items["se"] for name, r in self.results.items()})
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """`difficulty` and `se` in one table."""
+        return self.difficulty.join(self.se.add_suffix("_se"))
+
+    @property
+    def reference(self) -> str:
+        """The method that the others are set against: CMLE, which assumes least, if it exists."""
+        return "cmle" if "cmle" in self.results else next(iter(self.results))
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """By method: its slope on the reference, its largest difference from it, and where."""
+        finite = self.difficulty.loc[lambda table: np.isfinite(table).all(axis=1)]
+        centred = finite - finite.mean()
+        gaps = finite.sub(finite[self.reference], axis=0).abs()
+        products = centred.mul(centred[self.reference], axis=0).sum()
+        columns = {
+            "slope": products / products[self.reference]
+            if products[self.reference] > 1e-16
+            else np.nan,
+            "largest_difference": gaps.max(),
+            "at_item": gaps.idxmax().where(gaps.max() > 0),
+            "mean_se": self.se.loc[finite.index].mean(),
+        }
+        return pd.DataFrame(columns).rename_axis("method")
+
+    def summary(self) -> Summary:
+        first = self.results[self.reference]
+        tables = {
+            f"Against {self.reference}": self.agreement,
+            "Difficulties": self.difficulty,
+            "Standard errors": self.se,
+        }
+        notes = [*dict.fromkeys(note for r in self.results.values() for note in r.notes)]
+        notes += [f"No {name}: {reason}" for name, reason in self.refusals.items()]
+        return Summary.of(
+            "Estimators side by side", head_count(first.problem, first.items), tables, notes
+        )
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {', '.join(self.results)}; see .summary()>"
+
+
+def compare(
+    data: Any,
+    *,
+    restriction: Any = None,
+    anchors: Any = None,
+    difficulty: str | None = None,
+    equivalent_groups: bool = False,
+) -> Comparison:
+    """Fit JMLE, bias-corrected JMLE, CMLE, MMLE and PMLE. The options are those of `Rasch`.
+
+    >>> gr.compare(gr.datasets.load("lsat6")).difficulty.loc["I1"].round(3).tolist()
+    [-1.549, -1.239, -1.256, -1.255, -1.27]
+    """
+    model = Rasch(as_data(data), restriction, anchors, difficulty)
+    results: dict[str, Results] = {}
+    errors: dict[str, RaschError] = {}
+    for name in METHODS:
+        try:
+            results[name] = fit_named(model, name, equivalent_groups)
+        except RaschError as error:
+            errors[name] = error
+    if not results:
+        raise errors["jmle"]
+
+    # MMLE may keep an item that the others set aside, which would move its origin.
+    finite = {name: np.isfinite(r.items["difficulty"].to_numpy()) for name, r in results.items()}
+    shared = np.all([*finite.values()], axis=0)
+    for name in results:
+        if anchors is None and (finite[name] != shared).any():
+            centred = Rasch(model.data, model.items.origin.weights * shared, None, difficulty)
+            results[name] = fit_named(centred, name, equivalent_groups)
+    return Comparison(results, {name: str(error) for name, error in errors.items()})

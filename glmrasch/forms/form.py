@@ -1,0 +1,184 @@
+"""A GLM form: what to give statsmodels, and the way back from its coefficients."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch import limits
+from glmrasch._typing import Array, Matrix
+from glmrasch.design.problem import Problem
+from glmrasch.errors import ConvergenceError, RaschError, counted
+from glmrasch.estimates import Estimates
+from glmrasch.estimators import pmle
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FormEstimates(Estimates):
+    """The paper's θ or γ, then its β, labelled ("ability", …) and ("difficulty", …)."""
+
+    @classmethod
+    def of(cls, abilities: pd.Index, items: pd.Index, values: Array, cov: Array) -> FormEstimates:
+        kinds = np.repeat(["ability", "difficulty"], [len(abilities), len(items)])
+        labels = pd.Index([*abilities, *items], dtype=object, tupleize_cols=False)
+        return cls(pd.MultiIndex.from_arrays([kinds, labels], names=["kind", "label"]), values, cov)
+
+    def _part(self, kind: str) -> pd.Series:
+        chosen = self.labels.get_level_values("kind") == kind
+        labels = self.labels.get_level_values("label")[chosen].infer_objects()
+        return pd.Series(self.values[chosen], labels, name=kind)
+
+    @property
+    def ability(self) -> pd.Series:
+        """θ by person in model (1), γ by score group in (2) and (3), and empty otherwise."""
+        return self._part("ability")
+
+    @property
+    def difficulty(self) -> pd.Series:
+        """β by item, or the coefficients of a difficulty formula."""
+        return self._part("difficulty")
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Each row's linear predictor is `level[unit_of] + item_rows @ difficulty`."""
+
+    units: pd.Index
+    unit_of: Array
+    item_rows: Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A GLM fit in the units' levels and the model's free parameters."""
+
+    levels: Array
+    coefficients: Array
+    information: Array
+    cov: Array  # of the levels and the coefficients
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GlmForm:
+    """Arguments for `smf.glm(form.formula, form.frame, family=form.family, offset=form.offset)`.
+
+    `offset` is None unless items are anchored.
+    """
+
+    model: int | str
+    frame: pd.DataFrame
+    formula: str
+    offset: Array | None
+    problem: Problem
+    predictor: Predictor
+    # The GLM's item coefficients are `coding @ params`; its levels fall short by `shift @ params`.
+    coding: Array
+    shift: Array
+
+    @property
+    def family(self) -> Any:
+        """A new family each time, since a `Binomial` remembers the trials of its last model."""
+        from statsmodels.genmod import families
+
+        return families.Poisson() if self.model == "conditional" else families.Binomial()
+
+    @property
+    def n_coefficients(self) -> int:
+        return len(self.predictor.units) + len(self.shift)
+
+    def fit(self) -> Any:
+        """statsmodels' own GLM results, converged to rounding."""
+        from statsmodels.genmod.generalized_linear_model import GLM
+        from statsmodels.tools.sm_exceptions import PerfectSeparationWarning
+
+        limits.GLM_CELLS.check(len(self.frame) * self.n_coefficients)
+        options = {
+            "family": self.family,
+            "offset": self.offset,
+            "hasconst": self.model != "pairwise",
+        }
+        with warnings.catch_warnings(), np.errstate(divide="ignore", invalid="ignore"):
+            # Existence is settled, so these come from a saturated fit, which is valid.
+            warnings.simplefilter("ignore", PerfectSeparationWarning)
+            model = GLM.from_formula(self.formula, self.frame, **options)
+            if self.model == "conditional" or self.offset is not None:
+                fit = model.fit(tol_criterion="params", atol=1e-10)
+            else:
+                # From zero, Newton's method is safe here, and spares IRLS's repeated SVDs.
+                start = np.zeros(self.n_coefficients)
+                fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10)
+                fit.converged = fit.mle_retvals["converged"]
+        if not fit.converged:
+            raise ConvergenceError(f"statsmodels did not converge on the form {self.model!r}.")
+        return fit
+
+    def solution(self, fit: Any) -> Solution:
+        """`fit` in our parameters, once it is known to be a converged fit of this form."""
+        glm, count = fit.model, len(self.predictor.units)
+        self._require(type(getattr(glm, "family", None)) is type(self.family), "family")
+        self._require(type(glm.family.link) is type(self.family.link), "link")
+        self._require(glm.exog.shape == (len(self.frame), self.n_coefficients), "design matrix")
+        self._require(np.allclose(glm.endog, self._outcome), "response")
+        self._require(bool((glm.iweights == 1).all()), "weights")
+
+        to_glm = np.eye(self.n_coefficients)
+        to_glm[:count, count:], to_glm[count:, count:] = -self.shift, self.coding
+        params = np.asarray(fit.params)
+        levels, free = np.split(np.linalg.solve(to_glm, params), [count])
+        model = self.problem.map
+        coefficients = model.constraints.expand(free)
+        expected = self.predictor.item_rows @ model.basis.difficulties(coefficients)
+        expected += levels[self.predictor.unit_of] if count else 0
+        found = glm.predict(params, which="linear")
+        self._require(np.allclose(found, expected, atol=1e-6), "formula or offset")
+
+        # IRLS reports the covariance of the iterate before the last, so take it anew.
+        information = -glm.hessian(params, scale=1.0, observed=False)
+        if np.abs(np.linalg.solve(information, glm.score(params, scale=1.0))).max() > 1e-6:
+            raise ConvergenceError("This fit stopped short of the maximum. Use form.fit().")
+        information = to_glm.T @ information @ to_glm
+        cov = np.linalg.inv(information)
+        for _ in range(2):
+            cov = np.vstack([cov[:count], model.constraints.lift(cov[count:])]).T
+        return Solution(levels, coefficients, information, cov)
+
+    def estimates(self, fit: Any) -> FormEstimates:
+        """The paper's parameters and their full covariance, from any converged fit of this form."""
+        solution, problem, units = self.solution(fit), self.problem, self.predictor.units
+        levels, cov = solution.levels, solution.cov
+        if self.model == "conditional":  # its levels only reproduce the sizes of the groups
+            levels, cov, units = levels[:0], cov[len(units) :, len(units) :], units[:0]
+        elif self.model == "pairwise":
+            cov = pmle.sandwich(
+                problem.kept_counts(), problem.map.basis, solution.coefficients, cov
+            )
+        return labelled(problem, units, levels, solution.coefficients, cov)
+
+    @property
+    def _outcome(self) -> Array:
+        first, *second = (self.frame[name] for name in self.formula.split(" ~ ")[0].split(" + "))
+        return (first / (first + second[0]) if second else first).to_numpy()
+
+    @staticmethod
+    def _require(holds: bool, what: str) -> None:
+        if not holds:
+            raise RaschError(
+                f"This is not a fit of this form: it differs in its {what}. Use form.fit(), or "
+                "smf.glm(form.formula, form.frame, family=form.family, offset=form.offset).fit()."
+            )
+
+    def __repr__(self) -> str:
+        return f"<GlmForm {self.model}: {self.formula}; {counted(len(self.frame), 'row')}>"
+
+
+def labelled(
+    problem: Problem, units: pd.Index, levels: Array, coefficients: Array, cov: Array
+) -> FormEstimates:
+    labels, shown = problem.shown
+    positions = np.concatenate([np.arange(len(units)), len(units) + shown])
+    values = np.concatenate([levels, coefficients])[positions]
+    return FormEstimates.of(units, labels, values, cov[np.ix_(positions, positions)])

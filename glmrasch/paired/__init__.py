@@ -1,0 +1,1 @@
+"""Paired comparisons: the pairwise likelihood on a table of games."""

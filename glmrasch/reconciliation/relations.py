@@ -1,0 +1,141 @@
+"""The relations of del Pino et al., each as a gap between two separate fits."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.data.counts import Counts
+from glmrasch.reconciliation.fits import ModelFit
+
+TOLERANCE = 1e-8
+WHOLE_INVERSE = 2000  # persons; past this, a seeded sample of so many
+
+Gaps = Iterator[tuple[str, float]]
+
+
+def gap(found: Array | float, expected: Array | float, floor: float = 1e-300) -> float:
+    """The largest difference, relative to the largest expected entry or to `floor`."""
+    scale = max(float(np.max(np.abs(expected), initial=0)), floor)
+    return float(np.max(np.abs(np.subtract(found, expected)), initial=0)) / scale
+
+
+def _worst(gaps: Iterator[float]) -> float:
+    return float(np.max([*gaps]))  # unlike max, this keeps a NaN
+
+
+def check(fits: Mapping[int, ModelFit], group_of: Array, table: Counts) -> pd.DataFrame:
+    """Every relation's gap. `group_of` is by person, and `table` holds model (3)'s counts."""
+    size = np.bincount(group_of)
+    gaps = dict(
+        [
+            *_estimates(fits, group_of),
+            *_information(fits, group_of, size),
+            *_variances(fits, group_of, size),
+            *_whole_inverse(fits[1], fits[3], group_of, size),
+            *_likelihoods(fits, table),
+        ]
+    )
+    checks = pd.DataFrame({"gap": gaps, "tolerance": TOLERANCE}).rename_axis("check")
+    return checks.assign(ok=checks["gap"] <= TOLERANCE)
+
+
+def _estimates(fits: Mapping[int, ModelFit], group_of: Array) -> Gaps:
+    joint, by_score = fits[1], (fits[2], fits[3])
+    yield (
+        "JMLE = SSBE: difficulties",
+        _worst(gap(fit.coefficients, joint.coefficients, 1) for fit in by_score),
+    )
+    yield (
+        "JMLE = SSBE: abilities",
+        _worst(gap(fit.levels[group_of], joint.levels, 1) for fit in by_score),
+    )
+
+
+def _information(fits: Mapping[int, ModelFit], group_of: Array, size: Array) -> Gaps:
+    joint, by_score, n = fits[1], (fits[2], fits[3]), size[group_of]
+    yield (
+        "(4) information: abilities",
+        _worst(gap(f.level_information[group_of] / n, joint.level_information) for f in by_score),
+    )
+    yield (
+        "(4) information: items",
+        _worst(gap(fit.item_information, joint.item_information) for fit in by_score),
+    )
+
+    def cross_gaps() -> Iterator[float]:
+        pieces = len(n) * len(joint.item_information) // (1 << 20) + 1
+        for persons in np.array_split(np.argsort(group_of, kind="stable"), pieces):
+            groups, member = np.unique(group_of[persons], return_inverse=True)
+            expected = joint.cross_information(persons)
+            for fit in by_score:
+                each = fit.cross_information(groups) / size[groups, None]
+                yield gap(each[member], expected, joint.level_information.max())
+
+    yield "(4) information: abilities with items", _worst(cross_gaps())
+
+
+def _variances(fits: Mapping[int, ModelFit], group_of: Array, size: Array) -> Gaps:
+    joint, by_score = fits[1], (fits[2], fits[3])
+    yield (
+        "(5) covariance of the difficulties",
+        _worst(gap(fit.coefficient_cov, joint.coefficient_cov) for fit in by_score),
+    )
+    rebuilt = (fit.level_variance + (size - 1) / fit.level_information for fit in by_score)
+    yield (
+        "(6) variances of the abilities",
+        _worst(gap(variance[group_of], joint.level_variance) for variance in rebuilt),
+    )
+    quotient = np.sqrt(joint.level_variance / fits[3].level_variance[group_of])
+    lower, upper = (bound[group_of] for bound in quotient_bounds(fits[3], size))
+    yield "(7) bounds on the quotient", gap(quotient, np.clip(quotient, lower, upper))
+
+
+def quotient_bounds(grouped: ModelFit, size: Array) -> tuple[Array, Array]:
+    """Relation (7), by score group."""
+    return (grouped.level_information / size * grouped.level_variance) ** -0.5, np.sqrt(size)
+
+
+def _whole_inverse(joint: ModelFit, grouped: ModelFit, group_of: Array, size: Array) -> Gaps:
+    persons = np.arange(len(group_of))
+    if len(persons) > WHOLE_INVERSE:
+        persons = np.sort(np.random.default_rng(0).choice(persons, WHOLE_INVERSE, replace=False))
+    groups, count = group_of[persons], len(persons)
+    rebuilt = grouped.inverse(groups)
+    # Within a group, (n_t·δ − 1)/I_tt is added; every other entry is one of model (3)'s.
+    within = np.diag(size[groups]) - (groups == groups[:, None])
+    rebuilt[:count, :count] += within / grouped.level_information[groups]
+    direct = joint.inverse(persons)
+    parts = np.s_[:count, :count], np.s_[:count, count:], np.s_[count:, count:]
+    floor = np.abs(joint.coefficient_cov).max(initial=1e-300)
+    yield (
+        "inverse information of (1) from (3)",
+        _worst(gap(rebuilt[p], direct[p], floor) for p in parts),
+    )
+
+
+def table_constants(table: Counts) -> tuple[float, float]:
+    """Σ log C(n, N), and the Bernoulli log-likelihood with every proportion fitted exactly."""
+    from scipy.special import gammaln, xlogy
+
+    right, wrong = table.cells.flat(table.correct), table.cells.flat(table.incorrect)
+    n = right + wrong
+    orderings = gammaln(n + 1) - gammaln(right + 1) - gammaln(wrong + 1)
+    return float(orderings.sum()), float((xlogy(right, right / n) + xlogy(wrong, wrong / n)).sum())
+
+
+def _likelihoods(fits: Mapping[int, ModelFit], table: Counts) -> Gaps:
+    one, two, three = fits[1], fits[2], fits[3]
+    orderings, saturated = table_constants(table)
+    yield "log-likelihood: (2) = (1)", gap(two.llf, one.llf, 1)
+    yield "log-likelihood: (3) = (1) + constant", gap(three.llf - orderings, one.llf, 1)
+    yield "deviance: (2) = (1)", gap(two.deviance, one.deviance, 1)
+    yield "deviance: (3) = (1) + constant", gap(three.deviance - 2 * saturated, one.deviance, 1)
+    merged_persons = len(one.units) - len(two.units)
+    merged_answers = (np.asarray(table.size) - 1) @ table.cells.lengths
+    differences = (
+        two.df_resid - one.df_resid - merged_persons,
+        two.df_resid - three.df_resid - merged_answers,
+    )
+    yield "degrees of freedom", float(np.abs(differences).max())
