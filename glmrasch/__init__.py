@@ -3,6 +3,7 @@
 from glmrasch import datasets, plots
 from glmrasch._version import __version__
 from glmrasch.comparison import compare
+from glmrasch.crosschecking.check import crosscheck
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable
 from glmrasch.diagnostics.andersen import andersen_test
@@ -35,6 +36,7 @@ __all__ = [
     "andersen_test",
     "bias_study",
     "compare",
+    "crosscheck",
     "datasets",
     "dif",
     "glm_form",

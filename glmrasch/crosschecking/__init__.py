@@ -1,0 +1,1 @@
+"""Explain another program's estimates from the numbers, or say why they cannot be."""

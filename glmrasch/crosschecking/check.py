@@ -1,0 +1,148 @@
+"""`crosscheck`: read, match, judge and report."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.crosschecking import wording
+from glmrasch.crosschecking.accounts import Claim, solutions
+from glmrasch.crosschecking.conventions import EXACT
+from glmrasch.crosschecking.frames import COLUMNS, item_frame, person_frame
+from glmrasch.crosschecking.matching import Matching, matchings
+from glmrasch.crosschecking.objections import objections
+from glmrasch.crosschecking.person_verdicts import PersonVerdict, judge_persons
+from glmrasch.crosschecking.result import CrossCheck
+from glmrasch.crosschecking.study import Study
+from glmrasch.crosschecking.verdicts import Verdict, judge
+from glmrasch.data.table import as_responses
+from glmrasch.errors import RaschError, listed
+from glmrasch.readers.outputs.output import Output
+from glmrasch.readers.outputs.reading import read_output
+
+V = TypeVar("V", Verdict, PersonVerdict)
+
+
+def crosscheck(
+    data: Any,
+    output: Any,
+    *,
+    persons: Any = None,
+    column: str | None = None,
+    scale: float | None = None,
+) -> CrossCheck:
+    """Explain another program's estimates for these data, or say why they do not agree.
+
+    `data` is `Responses`, a wide DataFrame or a 2-D array. `output` is a path, a DataFrame or a
+    Series of item estimates or of persons' measures; to check both, give the second as `persons`.
+    `column` names the estimates in `output`, and `scale` states a user scale's units a logit.
+
+    >>> check = crosscheck(gr.datasets.load("raschdat1"), "notebooks/r_output/erm.csv")
+    >>> check.agrees, check.method
+    (True, 'cmle')
+    """
+    if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
+        raise RaschError(f"scale is the number of units in a logit: above 0, not {scale!r}.")
+    study = _study(data)
+    first = read_output(output, column)
+    of_items, of_persons = first, None if persons is None else read_output(persons)
+    labels = study.data.items
+    items, measures = pd.DataFrame(index=labels[:0], columns=COLUMNS), None
+    verdicts: list[Verdict | PersonVerdict] = []
+    faults, account = (), None
+
+    if of_persons is None and _is_of_persons(first, *study.data.shape):
+        of_persons = first
+    else:
+        matching, verdict = _best(_item_verdicts(study, of_items, scale))
+        items, faults = (
+            item_frame(labels, of_items, matching, verdict),
+            tuple(labels[verdict.faults]),
+        )
+        account = verdict.account if verdict.method else None
+        verdicts.append(verdict)
+    if of_persons is not None:
+        matching, found = _best(_person_verdicts(study, of_persons, scale, account))
+        measures = person_frame(study.data.persons, of_persons, matching, found)
+        verdicts.append(found)
+
+    sources = dict.fromkeys(given.source for given in (first, of_persons or first))
+    line = verdicts[0].account.comparison if verdicts[0].method and verdicts[0].account else None
+    return CrossCheck(
+        agrees=all(verdict.agrees for verdict in verdicts),
+        method=verdicts[0].method,
+        explanation="\n".join(" ".join(verdict.sentences) for verdict in verdicts),
+        slope=float(line.slope) if line else np.nan,
+        offset=float(line.offset) if line else np.nan,
+        rivals=verdicts[0].rivals,
+        faults=faults,
+        source="; ".join(sources),
+        _items=items,
+        _persons=measures,
+    )
+
+
+def _study(data: Any) -> Study:
+    study = Study(as_responses(data, "A cross-check"))
+    if study.data.has_facets:
+        raise RaschError("A cross-check is for one difficulty an item, and these data have facets.")
+    if next(solutions(study, EXACT), None) is None:
+        study.result("jmle")  # its refusal says why nothing can be estimated
+    return study
+
+
+def _is_of_persons(output: Output, n_persons: int, n_items: int) -> bool:
+    if output.of_persons:
+        return len(output) != n_items or n_items == n_persons
+    # A regression can have as many other terms as items, but never half as many as persons.
+    return len(output) == n_persons != n_items or len(output) > max(2 * n_items, n_persons / 2)
+
+
+def _item_verdicts(
+    study: Study, output: Output, scale: float | None
+) -> Iterable[tuple[Matching, Verdict]]:
+    for matching in matchings(output, study.data.items, study.screened.kept_items):
+        errors = output.errors and matching.printed(output.errors)
+        verdict = judge(
+            Claim(study, matching.printed(output.estimates), errors, matching.found, scale)
+        )
+        if found := list(objections(study, output, matching)):
+            sentences = [sentence for sentence, _ in found]
+            named = np.any([items for _, items in found], axis=0)
+            if verdict.agrees:
+                close = f"The estimates themselves fit {wording.short_name(verdict.account)}."
+                verdict = replace(verdict, sentences=[close])
+            verdict = replace(
+                verdict,
+                agrees=False,
+                sentences=sentences + verdict.sentences,
+                faults=named if named.any() else verdict.faults,
+            )
+        verdict.sentences.append(wording.matched(matching, "item"))
+        yield matching, verdict
+
+
+def _person_verdicts(
+    study: Study, output: Output, scale: float | None, items: Any
+) -> Iterable[tuple[Matching, PersonVerdict]]:
+    estimable = study.screened.kept_groups[study.grouping.group_of]
+    for matching in matchings(output, study.data.persons, estimable):
+        verdict = judge_persons(study, matching.printed(output.estimates), scale, items)
+        if matching.foreign:
+            verdict.sentences.append(f"The data have no person {listed(matching.foreign, 5)}.")
+            verdict = replace(verdict, agrees=False)
+        verdict.sentences.append(wording.matched(matching, "person"))
+        yield matching, verdict
+
+
+def _best(verdicts: Iterable[tuple[Matching, V]]) -> tuple[Matching, V]:
+    """The first matching that agrees, or else the one with the fewest faults."""
+    seen = []
+    for matching, verdict in verdicts:
+        if verdict.agrees:
+            return matching, verdict
+        seen.append((matching, verdict))
+    return min(seen, key=lambda entry: entry[1].faults.sum())

@@ -1,0 +1,123 @@
+"""What programs do: one row for each estimator, bias correction and unit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from glmrasch.crosschecking import joint, marginal, pairwise
+from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.estimators.jmle import correction_factor
+from glmrasch.results import LIKELIHOODS
+
+
+@dataclass(frozen=True)
+class Estimator:
+    family: str
+    variant: str  # how it departs from the family's exact estimator
+    programs: str
+    solve: Callable[[Study], Solution | None]  # None where it adds nothing on these data
+
+    @property
+    def name(self) -> str:
+        return f"{self.family.upper()} {self.variant}".strip()
+
+    @property
+    def description(self) -> str:
+        likelihood = f"{LIKELIHOODS[self.family]} maximum likelihood ({self.family.upper()})"
+        return self.name if self.variant else likelihood
+
+
+def _exact(family: str, programs: str) -> Estimator:
+    return Estimator(family, "", programs, lambda study: study.exact(family))
+
+
+EXACT = (
+    _exact("jmle", "Winsteps, sirt and GLMs"),
+    _exact("cmle", "eRm and psychotools"),
+    _exact("mmle", "ConQuest, TAM and mirt"),
+    _exact("pmle", "choix and BradleyTerry2"),
+)
+VARIANTS = (
+    Estimator(
+        "jmle",
+        "with extreme scores moved in by 0.3 and kept in the fit",
+        "TAM's tam.jml",
+        joint.extremes_kept,
+    ),
+    Estimator(
+        "jmle",
+        "with the abilities forced to variance 1 at each cycle",
+        "girth's rasch_jml",
+        joint.abilities_standardised,
+    ),
+    Estimator("mmle", "with the ability variance fixed at 1", "", marginal.unit_variance),
+    Estimator("mmle", "by the Laplace approximation", "lme4's glmer", marginal.laplace),
+    Estimator(
+        "mmle",
+        "on a grid of 21 nodes over ±6",
+        "TAM's tam.mml",
+        partial(marginal.on_grid, count=21),
+    ),
+    Estimator("mmle", "on a grid of 61 nodes over ±6", "mirt", partial(marginal.on_grid, count=61)),
+    Estimator(
+        "mmle",
+        "from each item's share correct, with the ability variance fixed at 1",
+        "girth's rasch_mml",
+        partial(marginal.margins, sd=1.0),
+    ),
+    Estimator("mmle", "from each item's share correct", "girth's onepl_mml", marginal.margins),
+    Estimator("pmle", "with a constant added to the counts", "raschpy", pairwise.smoothed),
+    Estimator(
+        "pmle", "by minimum chi-square", "sirt's rasch.pairwise", pairwise.minimum_chi_square
+    ),
+    Estimator(
+        "pmle", "by mean log ratios of the cubed table", "R's pairwise", pairwise.mean_log_ratios
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A multiplier of the logits."""
+
+    value: float = 1.0
+    phrase: str = ""
+
+
+def corrections(study: Study, estimator: Estimator) -> list[Factor]:
+    """The bias corrections of JMLE, after none."""
+    if estimator.family != "jmle":
+        return [Factor()]
+    rows = {
+        "(k − 1)/k for k items": 1 - 1 / np.count_nonzero(study.grouping.groups.answered),
+        "(L − 1)/L for L answers a person": correction_factor(study.screened.groups),
+    }
+    distinct = {round(value, 12): name for name, value in reversed(rows.items())}
+    return [Factor()] + [
+        Factor(value, f"multiplied by {value:.4g}, the bias correction {name}")
+        for value, name in reversed(distinct.items())
+    ]
+
+
+def user_scale(value: float) -> Factor:
+    return Factor(value, f"on a user scale of {value:.5g} units a logit")
+
+
+_UNITS = (
+    Factor(),
+    *(Factor(1 / d, f"in the normal-ogive metric, logits divided by {d}") for d in (1.7, 1.702)),
+    *(Factor(d, f"multiplied by the normal-ogive constant {d}") for d in (1.7, 1.702)),
+    # 4.55 and 9.1 are the CHIP and WIT scales, on which 5 and 10 units treble the odds.
+    *map(user_scale, (4.55, 5, 9.1, 10, 15, 20, 25, 50, 100, 1000)),
+)
+
+
+def units(solution: Solution, scale: float | None) -> tuple[Factor, ...]:
+    """The units that an output may be in. A `scale` that the user states is the only one."""
+    if scale is not None:
+        return (Factor() if scale == 1 else user_scale(scale),)
+    if not solution.sd or solution.sd == 1:
+        return _UNITS
+    return *_UNITS, Factor(1 / solution.sd, f"in units of the ability SD, {solution.sd:.4f} logits")

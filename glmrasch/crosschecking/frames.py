@@ -1,0 +1,68 @@
+"""The tables of a cross-check, one row an item or a person."""
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.crosschecking.matching import Matching
+from glmrasch.crosschecking.person_verdicts import PersonVerdict
+from glmrasch.crosschecking.verdicts import Verdict
+from glmrasch.readers.outputs.output import Output
+
+COLUMNS = [
+    "label",
+    "theirs",
+    "converted",
+    "ours",
+    "gap",
+    "tolerance",
+    "their_se",
+    "our_se",
+    "agrees",
+]
+
+
+def item_frame(
+    labels: pd.Index, output: Output, matching: Matching, verdict: Verdict
+) -> pd.DataFrame:
+    columns = {}
+    if account := verdict.account:
+        fit = account.comparison
+        columns = {
+            "converted": fit.convert(account.theirs),
+            "ours": account.solution.difficulty,
+            "gap": fit.gaps,
+            "tolerance": fit.tolerances,
+            "their_se": account.their_errors,
+            "our_se": account.our_errors,
+        }
+    return _frame(labels, output, matching, verdict.faults, columns)
+
+
+def person_frame(
+    labels: pd.Index, output: Output, matching: Matching, verdict: PersonVerdict
+) -> pd.DataFrame:
+    columns = {}
+    if account := verdict.account:
+        by_row = {
+            "converted": account.converted,
+            "ours": account.ours,
+            "gap": account.comparison.gaps,
+            "tolerance": account.comparison.tolerances,
+            "our_se": account.errors,
+        }
+        columns = {name: values[account.rows.row_of] for name, values in by_row.items()}
+        if output.errors is not None:
+            columns["their_se"] = matching.take(output.errors.values) / account.unit.value
+    return _frame(labels, output, matching, verdict.faults, columns)
+
+
+def _frame(
+    labels: pd.Index, output: Output, matching: Matching, faults: Array, more: dict[str, Array]
+) -> pd.DataFrame:
+    columns = {
+        "label": matching.take(np.asarray(output.labels), None),
+        "theirs": matching.take(output.estimates.values),
+        "agrees": ~faults,
+    }
+    return pd.DataFrame(columns | more, labels).reindex(columns=COLUMNS)

@@ -1,0 +1,80 @@
+"""Joint estimators that are not maximum likelihood: they move the abilities between cycles."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.data.cells import DenseCells
+from glmrasch.data.counts import ScoreGroups
+from glmrasch.data.screening import screen
+from glmrasch.errors import ConvergenceError
+from glmrasch.estimators.abilities import Chances, solve_abilities
+from glmrasch.estimators.jmle import log_odds
+
+ADJUSTMENT = 0.3  # score points, by which an extreme score is moved inwards
+
+
+def adjusted(score: Array, most: Array) -> Array:
+    return np.clip(score, ADJUSTMENT, most - ADJUSTMENT)
+
+
+def item_step(groups: ScoreGroups, ability: Array, difficulty: Array, totals: Array) -> Array:
+    """A Newton step for each difficulty, with the abilities held."""
+    chances = Chances(groups.cells, ability, difficulty)
+    expected, information = (
+        groups.cells.column_sums(values, groups.size)
+        for values in (chances.right, chances.variance)
+    )
+    return np.clip((expected - totals) / information, -1, 1)
+
+
+def extremes_kept(study: Study) -> Solution | None:
+    """Extreme scores are adjusted and stay in the fit; the abilities are centred at each cycle."""
+    groups = study.answering.groups
+    if (study.screened.kept_groups.all() and study.screened.kept_items.all()) or not all(
+        groups.answered
+    ):
+        return None
+
+    def centred(ability: Array) -> Array:
+        return ability - np.average(ability, weights=groups.size)
+
+    return _alternate(groups, adjusted(groups.totals, groups.answered), centred, np.inf)
+
+
+def abilities_standardised(study: Study) -> Solution | None:
+    """The abilities of the distinct response patterns get mean 0 and SD 1 at each cycle."""
+    counts = study.data.counts
+    if not isinstance(counts.cells, DenseCells) or counts.cells.mask is not None:
+        return None
+    groups = screen(study.grouping.groups, []).groups
+    pattern = DenseCells(counts.cells.shape, counts.correct).answered_sets()
+    score_of = np.zeros(pattern.max() + 1, dtype=np.intp)
+    score_of[pattern] = counts.score
+    patterns = np.bincount(score_of)[groups.score]
+    if len(patterns) < 2:
+        return None
+
+    def standardised(ability: Array) -> Array:
+        ability = ability - np.average(ability, weights=patterns)
+        return ability / np.sqrt(patterns @ ability**2 / (patterns.sum() - 1))
+
+    return _alternate(groups, groups.totals, standardised, 6)
+
+
+def _alternate(
+    groups: ScoreGroups, totals: Array, move: Callable[[Array], Array], bound: float
+) -> Solution:
+    score = adjusted(groups.score, groups.cells.lengths)
+    difficulty, solved = log_odds(groups), None
+    for _ in range(2000):
+        solved = solve_abilities(groups.cells, score, difficulty, solved, tolerance=1e-3).ability
+        ability = move(np.clip(solved, -bound, bound))
+        step = item_step(groups, ability, difficulty, totals)
+        before, difficulty = difficulty, np.clip(difficulty + step, -bound, bound)
+        if np.abs(difficulty - before).max() < 1e-6:
+            kept = np.ones(len(difficulty), dtype=bool)
+            return Solution.centred(kept, difficulty, 0.0, joint=(groups, ability))
+    raise ConvergenceError("The alternating joint fit did not converge.")

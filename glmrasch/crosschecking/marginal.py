@@ -1,0 +1,150 @@
+"""Marginal estimators that fix the variance, or approximate the integral or the equations."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.data.counts import ScoreGroups
+from glmrasch.estimators.abilities import Chances
+from glmrasch.estimators.mmle import MarginalPoint, Sample
+from glmrasch.estimators.newton import Point, maximise
+from glmrasch.estimators.quadrature import Posterior
+
+
+class _UnitVariancePoint(Point):
+    def __init__(self, sample: Sample, params: Array) -> None:
+        self._free = MarginalPoint(sample, np.append(params, 0.0))
+        self.gradient = self._free.gradient[:-1]
+
+    @property
+    def llf(self) -> float:
+        return self._free.llf
+
+    def information(self) -> Array:
+        return self._free.information()[:-1, :-1]
+
+
+class _LaplacePoint(Point):
+    """Each posterior is replaced by the normal curve at its mode. Steps use the exact curvature."""
+
+    def __init__(self, sample: Sample, params: Array) -> None:
+        self._sample, self._params = sample, params
+        groups, cells, size = sample.groups, sample.groups.cells, sample.groups.size
+        difficulty, mean, precision = params[:-2], params[-2], np.exp(-2 * params[-1])
+        offset = np.zeros(len(size))
+        for _ in range(100):
+            at = Chances(cells, mean + offset, difficulty)
+            bend = at.information + precision
+            step = (groups.score - at.expected - precision * offset) / bend
+            if np.abs(step).max() < 1e-11:
+                break
+            offset = offset + np.clip(step, -1, 1)
+        penalty = precision * offset**2 + np.log(bend / precision)
+        self._llf = at.llf(groups, difficulty) - float(size @ penalty) / 2
+
+        # The mode moves with the parameters, and the curvature there moves with it.
+        skew = at.variance * (1 - 2 * at.right)
+        drift = cells.row_sums(skew) / bend**2
+        by_cell = at.right + (skew / cells.by_row(bend) - at.variance * cells.by_row(drift)) / 2
+        by_item = cells.column_sums(by_cell, size) - groups.totals
+        by_spread = size @ (precision * (offset**2 + 1 / bend - drift * offset) - 1)
+        self.gradient = np.append(by_item, [-by_item.sum(), by_spread])
+
+    @property
+    def llf(self) -> float:
+        return self._llf
+
+    def information(self) -> Array:
+        return MarginalPoint(self._sample, self._params).information()
+
+
+def unit_variance(study: Study) -> Solution:
+    """The standard deviation of ability is fixed at 1."""
+    params = _maximise(study, _UnitVariancePoint, study.result("mmle").fit.coefficients[:-1])
+    return _solution(study, params[:-1], params[-1], 1.0)
+
+
+def laplace(study: Study) -> Solution | None:
+    *start, sd = study.result("mmle").fit.coefficients
+    if not sd:
+        return None
+    params = _maximise(study, _LaplacePoint, np.append(start, np.log(sd)))
+    return _solution(study, params[:-2], params[-2], np.exp(params[-1]))
+
+
+def on_grid(study: Study, count: int) -> Solution | None:
+    """EM on `count` even nodes over ±6, with the mean at 0, from the exact estimates."""
+    exact = study.result("mmle")
+    *coefficients, mean, sd = exact.fit.coefficients
+    if sd < 6 / count:
+        return None
+    groups, difficulty = exact.problem.groups, np.array(coefficients) - mean
+    nodes, answered = np.linspace(-6, 6, count), groups.cells.matrix(groups.cells.ones)
+    for _ in range(1000):
+        weights = grid_posterior(groups, difficulty, nodes, nodes / sd) * groups.size[:, None]
+        wrong = 1 / (1 + np.exp(nodes - difficulty[:, None]))
+        right = (answered.T @ weights) * (1 - wrong)
+        step = (right.sum(axis=1) - groups.totals) / (right * wrong).sum(axis=1)
+        before, sd = sd, max(np.sqrt(weights.sum(axis=0) @ nodes**2 / groups.size.sum()), 1e-3)
+        difficulty = difficulty + np.clip(step, -1, 1)
+        if max(np.abs(step).max(), abs(sd - before)) < 1e-5:
+            break
+    return replace(_solution(study, difficulty, 0.0, sd), nodes=nodes - difficulty.mean())
+
+
+def grid_posterior(groups: ScoreGroups, difficulty: Array, nodes: Array, standard: Array) -> Array:
+    """Weights by group and node, for nodes that are `standard` deviations from the mean."""
+    minus_log_wrong = np.logaddexp(0, nodes - difficulty[:, None])
+    weights = np.outer(groups.score, nodes) - standard**2 / 2
+    weights -= groups.cells.matrix(groups.cells.ones) @ minus_log_wrong
+    weights = np.exp(np.maximum(weights - weights.max(axis=1, keepdims=True), -80))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def margins(study: Study, sd: float | None = None) -> Solution:
+    """Each difficulty reproduces the item's share correct in a normal population.
+
+    Unless `sd` is given, it maximises the marginal likelihood along those solutions.
+    """
+    exact = study.result("mmle")
+    groups = exact.problem.groups
+    share = groups.totals / groups.answered
+    nodes = np.linspace(-6, 6, 81)
+    weights = np.exp(-(nodes**2) / 2)
+    weights /= weights.sum()
+
+    def solve(sd: float) -> Array:
+        difficulty = np.log(1 / share - 1)
+        for _ in range(30):
+            right = 1 / (1 + np.exp(difficulty[:, None] - sd * nodes))
+            difficulty += (right @ weights - share) / ((right - right**2) @ weights)
+        return difficulty
+
+    def llf(sd: float) -> float:
+        difficulty = solve(sd)
+        posterior = Posterior(groups.cells, groups.score, difficulty, np.zeros(1), sd)
+        return float(groups.size @ posterior.log_marginal - groups.totals @ difficulty)
+
+    if sd is None:
+        # The top is close to the exact estimate, so a few parabolas find it.
+        sd = max(float(exact.fit.coefficients[-1]), 0.25)
+        for _ in range(3):
+            low, middle, high = (llf(sd * np.exp(shift)) for shift in (-0.01, 0, 0.01))
+            step = 0.005 * (high - low) / max(2 * middle - low - high, 1e-12)
+            sd *= float(np.exp(np.clip(step, -0.3, 0.3)))
+    return _solution(study, solve(sd), 0.0, sd)
+
+
+def _maximise(study: Study, point: Callable[[Sample, Array], Point], start: Array) -> Array:
+    problem = study.result("mmle").problem
+    sample, model = Sample(problem.groups, problem.map.basis, problem.regressors), problem.map
+    model = replace(model, constraints=model.constraints.extended(len(start) - model.basis.size))
+    return maximise(lambda params: point(sample, params), model, start).coefficients
+
+
+def _solution(study: Study, difficulty: Array, mean: float, sd: float) -> Solution:
+    kept = study.result("mmle").problem.screened.kept_items
+    return Solution.centred(kept, difficulty, float(mean), float(sd))

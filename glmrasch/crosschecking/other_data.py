@@ -1,0 +1,87 @@
+"""Slips that give a program other responses than ours. Each is tested by refitting."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.crosschecking.accounts import Claim
+from glmrasch.crosschecking.comparison import robust_line
+from glmrasch.crosschecking.study import Study
+from glmrasch.data.cells import DenseCells
+from glmrasch.data.counts import Counts
+from glmrasch.errors import listed
+from glmrasch.estimators.jmle import log_odds
+from glmrasch.readers.outputs.output import Printed
+
+_SUSPECTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Slip:
+    sentence: str
+    items: Array  # those at fault
+    claim: Claim  # on the responses that the program would have had
+
+
+def slips(claim: Claim) -> Iterator[Slip]:
+    for rule in (_items_left_out, _gaps_scored_wrong, _keyed_the_other_way):
+        yield from rule(claim)
+
+
+def _with_counts(claim: Claim, counts: Counts) -> Claim:
+    data = copy(claim.study.data)
+    data.counts = counts
+    return replace(claim, study=Study(data))
+
+
+def _items_left_out(claim: Claim) -> Iterator[Slip]:
+    data, kept = claim.study.data, claim.listed
+
+    def part(numbers: Printed) -> Printed:
+        return Printed(numbers.values[kept], numbers.rounding[kept])
+
+    if claim.omitted.any():
+        errors = claim.errors and part(claim.errors)
+        study = Study(data.select(items=kept))
+        yield Slip(
+            f"They fitted the data without {listed(data.items[claim.omitted])}.",
+            claim.omitted,
+            Claim(study, part(claim.estimates), errors, kept[kept], claim.scale),
+        )
+
+
+def _gaps_scored_wrong(claim: Claim) -> Iterator[Slip]:
+    counts = claim.study.data.counts
+    if isinstance(counts.cells, DenseCells) and counts.cells.mask is not None:
+        yield Slip(
+            "They scored the missing answers as wrong, and the data leave them out.",
+            ~counts.cells.mask.all(axis=0),
+            _with_counts(claim, Counts(DenseCells(counts.cells.shape), counts.correct)),
+        )
+
+
+def _keyed_the_other_way(claim: Claim) -> Iterator[Slip]:
+    """The suspects lie nearer to the place of their reversed totals than to their own."""
+    data, theirs = claim.study.data, claim.estimates.values
+    odds = log_odds(claim.study.grouping.groups)
+    offset, slope = robust_line(theirs, odds)
+    if not slope:
+        return
+    implied = np.where(np.isfinite(theirs), (theirs - offset) / slope, np.nan)
+    suspicion = np.abs(implied - odds) - np.abs(implied + odds)
+    # Reversing the reference item moves every other one, and itself not at all.
+    suspicion[claim.omitted] = np.inf
+    cells = data.counts.cells
+    for item in np.argsort(-suspicion)[:_SUSPECTS]:
+        if suspicion[item] > -0.3:
+            chosen = np.arange(len(theirs)) == item
+            correct = data.counts.correct ^ (cells.answered & cells.by_column(chosen))
+            yield Slip(
+                f"Item {listed(data.items[chosen])} is miskeyed: its right and wrong answers are "
+                "reversed between their run and these data.",
+                chosen,
+                _with_counts(claim, Counts(cells, correct)),
+            )

@@ -1,0 +1,49 @@
+"""Pairwise estimators other than maximum likelihood on the plain table of wins."""
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array
+from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.errors import ConvergenceError
+from glmrasch.estimators.pmle import Pairs, count_wins, fit_pairs
+from glmrasch.linear import Basis, Constraints, ParameterMap
+
+
+def wins(study: Study, kept: Array) -> Array:
+    """How often item i was passed and item j failed."""
+    table = count_wins(study.data.counts.keep_columns(kept))
+    return table.toarray() if sparse.issparse(table) else table
+
+
+def smoothed(study: Study) -> Solution:
+    """A constant, which shrinks with the size of the data, is added to every count of wins."""
+    n_items, n_persons = len(study.data.items), study.answering.groups.size.sum()
+    constant = min(1.0, 0.548 * n_items ** (-0.2 * np.log10(n_persons)))
+    kept = np.ones(n_items, dtype=bool)
+    pairs = Pairs.of(wins(study, kept) + constant * (1 - np.eye(n_items)))
+    model = ParameterMap(Basis(n_items, None), Constraints.summing_to_zero(np.ones(n_items)))
+    return Solution.centred(kept, fit_pairs(pairs, model).coefficients)
+
+
+def minimum_chi_square(study: Study) -> Solution:
+    """Fischer's MINCHI: the minimum of Σ n_ij² / (n_ij + n_ji) · exp(β_i − β_j)."""
+    exact = study.result("pmle")
+    kept = exact.problem.screened.kept_items
+    table = wins(study, kept)
+    weights, difficulty = table**2 / np.maximum(table + table.T, 1), exact.values
+    for _ in range(5000):
+        odds = np.exp(difficulty)
+        step = np.log(odds @ weights / (weights @ (1 / odds))) / 2 - difficulty
+        difficulty = difficulty + 0.8 * step  # a whole step swings for ever between two items
+        if np.abs(step).max() < 1e-8:
+            return Solution.centred(kept, difficulty)
+    raise ConvergenceError("The minimum chi-square fit did not converge.")
+
+
+def mean_log_ratios(study: Study) -> Solution | None:
+    """Choppin's row means of log ratios, from the cube of the table."""
+    kept = study.screened.kept_items
+    cube = np.linalg.matrix_power(wins(study, kept), 3)
+    np.fill_diagonal(cube, 1)
+    return Solution.centred(kept, np.log(cube.T / cube).mean(axis=1)) if cube.all() else None

@@ -1,0 +1,108 @@
+"""Judge the persons' measures."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.crosschecking.abilities import ABILITY_RULES, AbilityRule
+from glmrasch.crosschecking.comparison import Comparison, compare, slack
+from glmrasch.crosschecking.conventions import Estimator, Factor, corrections, units
+from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.data.cells import distinct
+from glmrasch.readers.outputs.output import Printed
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The distinct pairs of a score group and their value: few, however many the persons."""
+
+    theirs: Printed
+    group: Array
+    size: Array
+    side: Array  # 1 for a perfect score, −1 for a zero, NaN for no answers, otherwise 0
+    row_of: Array  # by person
+
+    @classmethod
+    def of(cls, study: Study, theirs: Printed, items: Array) -> "Rows":
+        groups, group_of = study.scored_on(items)
+        row_of, first = distinct([group_of, theirs.values])
+        side = 1.0 * (groups.score == groups.cells.lengths) - (groups.score == 0)
+        group, values = group_of[first], Printed(theirs.values[first], theirs.rounding[first])
+        return cls(values, group, np.bincount(row_of), np.append(side, np.nan)[group], row_of)
+
+    def spread(self, by_group: Array) -> Array:
+        return np.append(by_group, np.nan)[self.group]
+
+
+@dataclass(frozen=True, eq=False)
+class PersonAccount:
+    estimator: Estimator
+    solution: Solution
+    correction: Factor  # of the difficulties that the persons were measured on
+    unit: Factor
+    rule: AbilityRule
+    rows: Rows
+    ours: Array  # this and the following are by row
+    errors: Array
+    comparison: Comparison
+
+    @cached_property
+    def converted(self) -> Array:
+        return self.comparison.convert(self.rows.theirs.values)
+
+    @cached_property
+    def is_stand_in(self) -> Array:
+        """The extreme scores, where programs have values of their own."""
+        return (np.abs(self.rows.side) == 1) & bool(self.rule.extremes)
+
+    @property
+    def follows_rule_at_extremes(self) -> bool:
+        near = np.abs(self.converted - self.ours) <= self.comparison.tolerances
+        return bool(near[self.is_stand_in].all())
+
+    @cached_property
+    def faults(self) -> Array:
+        """By row. A stand-in must be the same for one score, and beyond any other score."""
+        rows, converted = self.rows, self.converted
+        lacking = (rows.side == 0) & ~np.isfinite(converted)
+        faults = self.comparison.outside | lacking
+        if self.is_stand_in.any():
+            ranked = pd.DataFrame({"group": rows.group, "value": converted}).iloc[
+                np.argsort(-rows.size)
+            ]
+            usual = ranked.groupby("group")["value"].transform("first").sort_index().to_numpy()
+            alike = np.isclose(converted, usual, rtol=0, atol=self.comparison.tolerances.max())
+            # A score of 1 lies about 1.3 logits inside a score of 0.3, and a WLE is nearer still.
+            inward = rows.side * (self.ours - converted) > 1.4
+            faults |= self.is_stand_in & ~np.isnan(converted) & (inward | ~alike)
+        return faults
+
+
+def person_accounts(
+    study: Study,
+    theirs: Printed,
+    fits: Iterable[tuple[Estimator, Solution]],
+    scale: float | None,
+    allowance: float = 0.0,
+) -> Iterator[PersonAccount]:
+    """`allowance` is the gap, in logits, that their items are known to have."""
+    for estimator, solution in fits:
+        groups = study.scored_on(solution.finite)[0]
+        rows = Rows.of(study, theirs, solution.finite)
+        for correction, rule in product(corrections(study, estimator), ABILITY_RULES):
+            difficulty = correction.value * solution.difficulty[solution.finite]
+            if (measures := rule.measure(groups, difficulty, solution)) is None:
+                continue
+            ours, errors = map(rows.spread, measures)
+            compared = np.where((rows.side == 0) | (not rule.extremes), ours, np.nan)
+            allowed = np.nan_to_num(slack(errors)) + allowance
+            for unit in units(solution, scale):
+                if fit := compare(rows.theirs, compared, unit.value, allowed, rows.size):
+                    yield PersonAccount(
+                        estimator, solution, correction, unit, rule, rows, ours, errors, fit
+                    )

@@ -1,0 +1,89 @@
+"""Find the account that fits an output best, and those that the data cannot tell from it."""
+
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from glmrasch.crosschecking.accounts import Account, Claim, accounts, solutions
+from glmrasch.crosschecking.comparison import SHARP, Comparison
+from glmrasch.crosschecking.conventions import EXACT, VARIANTS, Estimator, Factor
+from glmrasch.crosschecking.origins import MEAN_ABILITY
+
+
+class Candidate(Protocol):
+    @property
+    def estimator(self) -> Estimator: ...
+    @property
+    def correction(self) -> Factor: ...
+    @property
+    def unit(self) -> Factor: ...
+    @property
+    def comparison(self) -> Comparison: ...
+
+
+C = TypeVar("C", bound=Candidate)
+
+
+def search(claim: Claim) -> list[Account]:
+    """The accounts tried, in the order of the tables. It stops once the matter is settled."""
+    tried: list[Account] = []
+    for estimators in (EXACT, VARIANTS):
+        for estimator, solution in solutions(claim.study, estimators):
+            tried += (found := list(accounts(claim, estimator, solution)))
+            if any(map(is_sharp, found)):
+                return tried
+        if any(_is_plain(account) for account in tried):
+            break
+    return tried
+
+
+def is_sharp(account: Account) -> bool:
+    """Whether most items agree too closely for any other estimator to do as well."""
+    comparison = account.comparison
+    inside = account.solution.difficulty[comparison.inside]
+    if comparison.blur >= SHARP / 10 or comparison.outside.sum() >= len(inside):
+        return False
+    return len(np.unique(inside.round(3))) > 2  # items with equal totals agree for nothing
+
+
+def _is_plain(account: Account) -> bool:
+    """An exact estimator, to the printed digits, on an origin that the items define."""
+    if not account.agrees or account.comparison.excess > account.comparison.rounding / 2:
+        return False
+    return account.origin is not None and account.origin.kind != MEAN_ABILITY
+
+
+def tied(agreeing: Sequence[C]) -> list[C]:
+    """Those that fit about as well as the best."""
+    best = min((candidate.comparison for candidate in agreeing), key=lambda fit: fit.blur)
+    bound = 3 * best.excess + best.rounding / 2 + 1e-6
+    return [candidate for candidate in agreeing if candidate.comparison.excess <= bound]
+
+
+def ranked(agreeing: list[Account]) -> list[Account]:
+    """The tied accounts. A known origin and a known kind of error count, then plainness."""
+    close = tied(agreeing)
+    if placed := [account for account in agreeing if account.origin]:
+        close = [account for account in agreeing if account in {*close, *tied(placed)}]
+    return sorted(close, key=lambda account: (not account.origin, not account.error_kind))
+
+
+def rivals(ranking: Sequence[C]) -> list[C]:
+    """After the first, one of each other family or sign."""
+    first: dict[tuple[str, bool], C] = {}
+    for candidate in ranking:
+        first.setdefault((candidate.estimator.family, candidate.comparison.slope > 0), candidate)
+    return list(first.values())[1:]
+
+
+def nearest(tried: Sequence[C], weights: Sequence[float]) -> C:
+    """The one whose agreement, on `weights` values each, is least likely to be chance."""
+
+    def evidence(at: int) -> float:
+        candidate = tried[at]
+        choices = (candidate.estimator.variant, candidate.correction.phrase, candidate.unit.phrase)
+        closeness = np.log(0.2 / max(candidate.comparison.blur, 1e-6))
+        return (weights[at] - 1) * closeness - 2 * sum(map(bool, choices))
+
+    return tried[max(range(len(tried)), key=evidence)]

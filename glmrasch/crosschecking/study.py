@@ -1,0 +1,105 @@
+"""The data under check, and what is estimated from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.crosschecking.comparison import slack
+from glmrasch.data.counts import Grouping, ScoreGroups
+from glmrasch.data.responses import Responses
+from glmrasch.data.screening import Screened, screen
+from glmrasch.model import Rasch
+from glmrasch.results import Results
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What one estimator gives, in logits, with the finite difficulties summing to zero."""
+
+    difficulty: Array  # by item; not finite where the estimator has no value
+    mean: float | None = None  # of the abilities, where the estimator has one
+    sd: float | None = None  # of the abilities, for the marginal estimators
+    joint: tuple[ScoreGroups, Array] | None = None  # who was in a joint fit, and their abilities
+    nodes: Array | None = None  # of a fixed quadrature grid
+
+    @classmethod
+    def centred(
+        cls,
+        kept: Array,
+        values: Array,
+        mean: float | None = None,
+        sd: float | None = None,
+        joint: tuple[ScoreGroups, Array] | None = None,
+    ) -> Solution:
+        """From the `values` of the items `kept`, on any origin."""
+        centre = values.mean()
+        difficulty = np.full(len(kept), np.nan)
+        difficulty[kept] = values - centre
+        if joint is not None:
+            joint = joint[0], joint[1] - centre
+        return cls(difficulty, None if mean is None else mean - centre, sd, joint)
+
+    @property
+    def finite(self) -> Array:
+        return np.isfinite(self.difficulty)
+
+
+class Study:
+    """Responses, with each fit made when it is first asked for."""
+
+    def __init__(self, data: Responses) -> None:
+        self.data = data
+        self._results: dict[str, Results] = {}
+        self._scored: dict[bytes, tuple[ScoreGroups, Array]] = {}
+
+    def result(self, method: str) -> Results:
+        if method not in self._results:
+            # Other programs take unlinked groups to be equivalent without being asked.
+            fit = Rasch(self.data).fit(method, equivalent_groups=method == "mmle")
+            self._results[method] = fit
+        return self._results[method]
+
+    def exact(self, method: str) -> Solution:
+        result = self.result(method)
+        groups, ability = result.problem.groups, result.fit.ability
+        if method == "mmle":
+            return Solution(result.difficulty, *map(float, result.fit.coefficients[-2:]))
+        if method == "jmle" and ability is not None:
+            mean = float(np.average(ability, weights=groups.size))
+            return Solution(result.difficulty, mean, joint=(groups, ability))
+        return Solution(result.difficulty)
+
+    def scored_on(self, items: Array) -> tuple[ScoreGroups, Array]:
+        """The score groups on some items, and each person's group: −1 for no answer to them."""
+        if items.tobytes() not in self._scored:
+            grouping = self.data.counts.keep_columns(items).group()
+            answering = screen(grouping.groups, [], keep_extreme_persons=True)
+            kept = answering.kept_groups
+            number = np.where(kept, np.cumsum(kept) - 1, -1)
+            self._scored[items.tobytes()] = answering.groups, number[grouping.group_of]
+        return self._scored[items.tobytes()]
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return self.data.counts.group()
+
+    @cached_property
+    def screened(self) -> Screened:
+        """Without the extreme persons and items."""
+        return screen(self.grouping.groups, [np.arange(len(self.data.items))])
+
+    @cached_property
+    def answering(self) -> Screened:
+        """Without only the persons who answered nothing."""
+        return screen(self.grouping.groups, [], keep_extreme_persons=True)
+
+    @cached_property
+    def slack(self) -> Array:
+        """By item, how far from its maximum a program may stop: more where the top is flat."""
+        groups = self.grouping.groups
+        right, wrong = groups.totals + 0.5, groups.answered - groups.totals + 0.5
+        return slack(np.sqrt(1 / right + 1 / wrong))

@@ -1,0 +1,106 @@
+"""Accounts in plain sentences."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glmrasch.crosschecking.accounts import Account, solutions
+from glmrasch.crosschecking.comparison import Comparison
+from glmrasch.crosschecking.conventions import EXACT
+from glmrasch.crosschecking.matching import Matching
+from glmrasch.crosschecking.origins import MEAN_ABILITY, SUM_ZERO
+from glmrasch.crosschecking.search import Candidate
+from glmrasch.errors import counted, listed, quoted
+
+
+def logits(value: float) -> str:
+    if 0 < abs(value) < 1e-6:
+        return "under 0.000001 logits"
+    return f"{np.format_float_positional(value, 2, fractional=False, trim='-')} logits"
+
+
+def formula(comparison: Comparison) -> str:
+    """What takes their numbers to ours."""
+    offset, slope = round(comparison.offset, 4), comparison.slope
+    text = f"(theirs {'−+'[offset < 0]} {abs(offset):.7g})" if offset else "theirs"
+    if abs(slope) != 1:
+        text += f" / {abs(slope):.5g}"
+    elif slope > 0:
+        text = text.strip("()")
+    return f"ours = {'−' * (slope < 0)}{text}"
+
+
+def short_name(candidate: Candidate) -> str:
+    factors = [factor.phrase for factor in (candidate.correction, candidate.unit) if factor.phrase]
+    return ", ".join([candidate.estimator.name, *factors])
+
+
+def also(rivals: Sequence[Candidate]) -> list[str]:
+    names = " or from ".join(f"{short_name(r)} ({formula(r.comparison)})" for r in rivals)
+    return [f"These data and digits cannot tell that from {names}."] if rivals else []
+
+
+def matched(matching: Matching, noun: str) -> str:
+    text = f"Matched {counted(matching.found.sum(), noun)} {matching.how}"
+    if matching.ignored:
+        text += f", and passed over {counted(len(matching.ignored), 'row')} for other terms"
+    return text + "."
+
+
+def estimator(candidate: Candidate) -> str:
+    programs = candidate.estimator.programs
+    return candidate.estimator.description + (f", as in {programs}" if programs else "")
+
+
+def conventions(account: Account) -> str:
+    """The sign, the factors and the origin."""
+    sign = "difficulties" if account.comparison.slope > 0 else "easinesses (the sign is reversed)"
+    factors = [factor.phrase for factor in (account.correction, account.unit) if factor.phrase]
+    return f"They are {', '.join([sign, *factors, _origin(account)])}."
+
+
+def _origin(account: Account) -> str:
+    origin, items = account.origin, account.claim.study.data.items
+    if origin is None:
+        return f"with an origin of their own, which puts the mean item at {account.comparison.offset:.4g}"
+    if origin.kind == SUM_ZERO:
+        return "and sum to zero"
+    if origin.kind == MEAN_ABILITY:
+        return "with the origin at the mean ability"
+    return f"with the origin at item {quoted(items[origin.item])}"
+
+
+def remainder(comparison: Comparison, after: str = "") -> str:
+    within = ", which is their rounding" if comparison.rounding > 1e-6 > comparison.excess else ""
+    return f"With {formula(comparison)}, the largest gap{after} is {logits(comparison.largest)}{within}."
+
+
+def details(account: Account) -> list[str]:
+    """The variant's distance from the exact estimator, the items not printed, and the errors."""
+    claim, sentences = account.claim, []
+    items, family = claim.study.data.items, account.estimator.family
+    if account.estimator.variant:
+        for _, exact in solutions(claim.study, [e for e in EXACT if e.family == family]):
+            both = exact.finite & account.solution.finite
+            gaps = account.solution.difficulty[both] - exact.difficulty[both]
+            sentences.append(
+                f"Here 'ours' is that variant; exact {family.upper()} differs from it by up to "
+                f"{logits(np.abs(gaps - gaps.mean()).max())}."
+            )
+    if claim.omitted.sum() == 1:
+        sentences.append(f"The omitted item {listed(items[claim.omitted])} is their reference.")
+    if (aside := ~account.solution.finite).any():
+        sentences.append(f"There is no finite difficulty to compare for {listed(items[aside])}.")
+    if account.error_kind:
+        sentences.append(f"Their standard errors are {account.error_kind}.")
+    elif claim.errors is not None and np.isfinite(ratio := error_ratio(account)):
+        sentences.append(
+            f"Their standard errors are of no kind known here, and about {ratio:.2f} times ours."
+        )
+    return sentences
+
+
+def error_ratio(account: Account) -> float:
+    ours, theirs = account.our_errors, account.their_errors
+    both = np.isfinite(theirs) & np.isfinite(ours) & (ours > 0)
+    return float(np.median(theirs[both] / ours[both])) if both.any() else np.nan

@@ -1,0 +1,1 @@
+"""Other programs' output → labelled estimates. No statistics."""

@@ -1,0 +1,43 @@
+"""A file, frame or Series → `Output`."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.errors import RaschError
+from glmrasch.readers.outputs.columns import from_columns
+from glmrasch.readers.outputs.conquest import is_conquest, read_conquest
+from glmrasch.readers.outputs.output import Output
+from glmrasch.readers.outputs.tables import frame_table, text_table
+from glmrasch.readers.outputs.winsteps import is_winsteps, read_winsteps
+from glmrasch.readers.text import read_text
+
+
+def read_output(given: Any, column: str | None = None) -> Output:
+    """Another program's estimates. The layout of a file decides its reader, never its name.
+
+    >>> output = read_output("notebooks/r_output/tam_mml.csv")
+    >>> output.source, len(output)
+    ("tam_mml.csv, column 'xsi'", 30)
+    """
+    if isinstance(given, str | PathLike):
+        path = Path(given).expanduser()
+        lines = read_text(path).split("\n")
+        if is_winsteps(lines):
+            return read_winsteps(lines, path.name, column)
+        if is_conquest(lines):
+            return read_conquest(lines, path.name)
+        return from_columns(text_table(lines, path.name), path.name, column)
+    if isinstance(given, dict) or (isinstance(given, list | np.ndarray) and np.ndim(given) == 1):
+        given = pd.Series(given)
+    if isinstance(given, pd.Series):
+        columns = frame_table(given)
+        return from_columns(columns, "the Series", list(columns)[-1])
+    if isinstance(given, pd.DataFrame):
+        return from_columns(frame_table(given), "the DataFrame", column)
+    raise RaschError(
+        f"The output must be a path, a DataFrame or a Series, not a {type(given).__name__}."
+    )
