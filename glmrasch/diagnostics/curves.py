@@ -1,12 +1,29 @@
-"""Observed proportions correct along the scale, to set against the model's item curves."""
+"""Along the scale: where the persons are, and their chances by the model and as observed."""
 
 import numpy as np
 import pandas as pd
 
-from glmrasch.data.cells import to_dense
-from glmrasch.diagnostics.fitted import Fitted
+from glmrasch._typing import Array
+from glmrasch.data.cells import DenseCells, to_dense
+from glmrasch.data.responses import Responses
+from glmrasch.diagnostics.fitted import Fitted, as_result
+from glmrasch.estimators.abilities import Chances
 from glmrasch.linear import indicator
 from glmrasch.results import Results
+
+
+def ability_distribution(result: Results) -> pd.Series:
+    """The number of persons at each ability, finite or not. A score table's are all by ML."""
+    if isinstance(as_result(result).data, Responses):
+        return result.persons["ability"].value_counts(dropna=False).sort_index()
+    fitted = Fitted(result)
+    limit = np.where(fitted.table.score > 0, np.inf, -np.inf)
+    return pd.Series(fitted.size).groupby(np.where(fitted.measured, fitted.ability, limit)).sum()
+
+
+def model_curves(ability: Array, difficulty: Array) -> Array:
+    """The probability of a correct answer, abilities by items."""
+    return Chances(DenseCells((len(ability), len(difficulty))), ability, difficulty).right
 
 
 def observed_curves(result: Results, most_points: int = 10) -> pd.DataFrame:

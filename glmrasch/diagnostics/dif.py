@@ -18,13 +18,16 @@ from glmrasch.diagnostics.significance import flagged, holm, two_sided
 from glmrasch.errors import RaschError, listed, quoted
 
 
-def dif(data: Any, by: Any, *, reference: Any = None, alpha: float = 0.05) -> pd.DataFrame:
+def dif(
+    data: Any, by: Any, *, reference: Any = None, anchor_items: Any = None, alpha: float = 0.05
+) -> pd.DataFrame:
     """Compare each item between each `group` and the `reference`, by default the first in order.
 
     `by` is a person covariate or one label a person. Differences are in logits, and positive where
-    the item is harder for the group.
+    the item is harder for the group. The groups are matched on all the items, so DIF in one shows
+    a little, reversed, in the rest; `anchor_items` names items free of DIF to match on instead.
 
-    - `difference`, `se`, `wald_p`: from CMLE in each group. The differences sum to zero.
+    - `difference`, `se`, `wald_p`: from CMLE in each group, summing to zero over the anchors.
     - `mh_difference`, `mh_se`, `mh_p`: Mantel-Haenszel, with its `ets` class A, B or C.
     - `wald_p_adjusted`, `mh_p_adjusted`: by Holm's method, over the whole table.
     - `flagged`: the adjusted Wald p-value is below `alpha`. An item that is extreme in one group
@@ -40,15 +43,15 @@ def dif(data: Any, by: Any, *, reference: Any = None, alpha: float = 0.05) -> pd
         raise RaschError(f"There is no group {quoted(reference)}. There are {listed(levels)}.")
     base = 0 if reference is None else levels.get_loc(reference)
 
-    labels, pooled = column_labels(data), free_parts(data.counts)
+    labels = column_labels(data)
+    anchors = data.items.isin(data.select(data.persons[:1], anchor_items).items)[data.column_item]
     groups = [data.counts.take(np.flatnonzero(codes == code)) for code in range(len(levels))]
     fits = [free_parts(group) for group in groups]
+    others = np.delete(np.arange(len(levels)), base)
+    by_score = mh.compare(data.counts, anchors, [codes == code for code in others], codes == base)
     frames = []
-    for code in np.delete(np.arange(len(levels)), base):
-        difference, se = _differences(fits[code], fits[base], len(labels))
-        matched = np.full((len(mh.COLUMNS), len(labels)), np.nan)
-        for part in pooled:
-            matched[:, part.columns] = mh.mantel_haenszel(part, codes == code, codes == base)
+    for code, matched in zip(others, by_score, strict=True):
+        difference, se = _differences(fits[code], fits[base], anchors)
         limit = _limits(groups[code], fits[code]) - _limits(groups[base], fits[base])
         columns = {
             "group": [levels[code]] * len(labels),
@@ -73,16 +76,17 @@ def dif(data: Any, by: Any, *, reference: Any = None, alpha: float = 0.05) -> pd
     return table.assign(flagged=flagged(np.where(np.isnan(wald), matched, wald), alpha))
 
 
-def _differences(focal: list[Part], reference: list[Part], n_items: int) -> tuple[Array, Array]:
+def _differences(focal: list[Part], reference: list[Part], anchors: Array) -> tuple[Array, Array]:
     """Differences and their errors, centred in each set of items that both groups can scale."""
-    difference, variance = np.full((2, n_items), np.nan)
+    difference, variance = np.full((2, len(anchors)), np.nan)
     for one, other in product(focal, reference):
         common, here, there = np.intersect1d(one.columns, other.columns, return_indices=True)
-        if len(common) > 1:
+        if len(common) > 1 and anchors[common].any():
+            weights = anchors[common] / anchors[common].sum()
             gaps = one.difficulty[here] - other.difficulty[there]
             cov = one.fit.cov[np.ix_(here, here)] + other.fit.cov[np.ix_(there, there)]
-            difference[common] = gaps - gaps.mean()
-            variance[common] = cov.diagonal() - 2 * cov.mean(axis=0) + cov.mean()
+            difference[common] = gaps - weights @ gaps
+            variance[common] = cov.diagonal() - 2 * weights @ cov + weights @ cov @ weights
     return difference, np.sqrt(variance)
 
 

@@ -1,10 +1,13 @@
 """The Mantel-Haenszel comparison of two groups, matched on score (Holland and Thayer, 1988)."""
 
+from itertools import chain
+
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.data.counts import Counts
 from glmrasch.diagnostics.fitted import ratio
-from glmrasch.diagnostics.refit import Part
+from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.diagnostics.significance import two_sided
 from glmrasch.estimates import critical_value
 
@@ -14,7 +17,20 @@ MODERATE, LARGE = 1 / 2.35, 1.5 / 2.35
 _SLICE = 0.2  # logits
 
 
-def mantel_haenszel(pooled: Part, focal: Array, reference: Array) -> Array:
+def compare(counts: Counts, anchors: Array, focal: list[Array], reference: Array) -> Array:
+    """Focal groups × `COLUMNS` × items, matching on the anchors and the item that is studied."""
+    values = np.full((len(focal), len(COLUMNS), len(anchors)), np.nan)
+    positions = np.arange(len(anchors))
+    for studied in chain([anchors], (positions == item for item in positions[~anchors])):
+        for part in free_parts(counts.keep_columns(anchors | studied)):
+            columns = positions[anchors | studied][part.columns]
+            shown = studied[columns]
+            for table, group in zip(values, focal, strict=True):
+                table[:, columns[shown]] = _statistics(part, group, reference)[:, shown]
+    return values
+
+
+def _statistics(pooled: Part, focal: Array, reference: Array) -> Array:
     """`COLUMNS` × the part's items, for two masks of persons. No continuity correction."""
     strata = _strata(pooled)
     n_items = len(pooled.columns)

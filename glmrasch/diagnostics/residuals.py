@@ -9,9 +9,11 @@ from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.diagnostics.fitted import Fitted, as_result, correlation
 from glmrasch.errors import RaschError
+from glmrasch.estimates import critical_value
 from glmrasch.results import Results
 
 _MOST_CELLS_FROM_SPARSE = 20_000_000
+_LARGE_Q3 = 0.2
 
 
 def column_labels(data: Responses) -> pd.Index:
@@ -47,6 +49,33 @@ def q3(result: Results, *, adjusted: bool = False, min_persons: int = 10) -> pd.
     Under the model it averages about −1/(L − 1) on a test of L items; `adjusted` subtracts the
     observed mean. The diagonal, and pairs with fewer than `min_persons` in common, have NaN.
     """
+    matrix, _, labels = _q3(result, adjusted, min_persons)
+    return pd.DataFrame(matrix, labels, labels)
+
+
+def dependent_pairs(result: Results, most: int = 10) -> pd.DataFrame:
+    """The pairs of items whose adjusted Q3 stands out most, given their number of persons.
+
+    A pair is `flagged` above 0.2, if that is also beyond chance among so many pairs.
+    """
+    matrix, n, labels = _q3(result, adjusted=True, min_persons=10)
+    first, second = np.nonzero(np.triu(~np.isnan(matrix)))
+    value, n = matrix[first, second], n[first, second]
+    z = value * np.sqrt(n)
+    top = np.argsort(-z)[:most]
+    beyond_chance = z > critical_value(0.01 / max(len(z), 1))
+    names = labels.to_flat_index()
+    columns = {
+        "item": names[first[top]],
+        "with": names[second[top]],
+        "q3": value[top],
+        "persons": n[top].astype(int),
+        "flagged": (beyond_chance & (value > _LARGE_Q3))[top],
+    }
+    return pd.DataFrame(columns)
+
+
+def _q3(result: Results, adjusted: bool, min_persons: int) -> tuple[Array, Array, pd.Index]:
     data = as_responses(as_result(result).data, "Q3")
     values, present = _residuals(result, data, standardised=False)
     x, squares, taken = map(data.counts.cells.matrix, (values, values**2, present.astype(float)))
@@ -56,8 +85,7 @@ def q3(result: Results, *, adjusted: bool = False, min_persons: int = 10) -> pd.
     np.fill_diagonal(matrix, np.nan)
     if adjusted and not np.isnan(matrix).all():
         matrix -= np.nanmean(matrix)
-    labels = column_labels(data)
-    return pd.DataFrame(matrix, labels, labels)
+    return matrix, n, column_labels(data)
 
 
 def _residuals(result: Results, data: Responses, standardised: bool) -> tuple[Array, Array]:

@@ -1,8 +1,35 @@
-"""Fit, diagnose and lay out the report."""
+"""Fit the model, gather the sections and fill in the page."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from glmrasch.data.table import as_responses
+from glmrasch.diagnostics.groups import person_groups
+from glmrasch.errors import RaschError, counted
 from glmrasch.model import Rasch
+from glmrasch.report import checks, measures, methods
+from glmrasch.report.blocks import Block, Refusal
+from glmrasch.report.study import Study
+
+Section = Callable[[Study], Iterator[Block]]
+
+SECTIONS: dict[str, Section] = {
+    "Data": measures.data,
+    "The scale": measures.scale,
+    "Items": measures.items,
+    "Item fit": checks.item_fit,
+    "Item curves": checks.item_curves,
+    "Low and high scorers": checks.invariance,
+    "Dependence between items": checks.dependence,
+    "Differences between groups": checks.groups,
+    "Reliability": measures.precision,
+    "Persons": measures.persons,
+    "Estimators side by side": methods.estimators,
+    "Reconciliation": methods.reconciliation,
+    "Methods and versions": methods.methods,
+}
 
 
 def render(
@@ -18,7 +45,37 @@ def render(
     by: Any = None,
     title: str = "Rasch calibration",
 ) -> str:
-    """The report as HTML. `by` adds DIF between groups; the other options are `Rasch`'s."""
+    """One HTML page with no script and no outside file. Save it as UTF-8.
+
+    `by` adds DIF between groups, and the other options are those of `Rasch` and its `fit`. If the
+    model cannot be fitted this raises; any other part that cannot be computed says why on the page.
+    """
     model = Rasch(data, restriction, anchors, difficulty, ability)
+    if by is not None:
+        person_groups(as_responses(model.data, "DIF"), by)  # a slip in the request is an error
     result = model.fit(method, bias_correction=bias_correction, equivalent_groups=equivalent_groups)
-    return result.summary().html
+    options = {"restriction": restriction, "anchors": anchors, "difficulty": difficulty}
+    study = Study(result, options, equivalent_groups, by)
+
+    sections = {heading: list(_guarded(section, study)) for heading, section in SECTIONS.items()}
+    persons = counted(result.problem.grouping.groups.size.sum(), "person")
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.tests["kind"] = lambda block, name: type(block).__name__ == name
+    return templates.get_template("page.html").render(
+        title=str(title),
+        subtitle=f"{persons}, {counted(len(model.data.items), 'item')}, {study.method}",
+        sections={heading: blocks for heading, blocks in sections.items() if blocks},
+    )
+
+
+def _guarded(section: Section, study: Study) -> Iterator[Block]:
+    try:
+        yield from section(study)
+    except RaschError as error:
+        yield Refusal(str(error))

@@ -1,0 +1,87 @@
+"""Item fit and DIF, one item a column."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.diagnostics import fit_tables
+from glmrasch.diagnostics.mantel_haenszel import MODERATE
+from glmrasch.errors import RaschError
+from glmrasch.estimates import critical_value
+from glmrasch.plots import style
+from glmrasch.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def item_fit(fit: Results | pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Infit and outfit given the score, of a result or of its `item_fit` table."""
+    table = fit_tables.item_fit(fit) if isinstance(fit, Results) else fit
+    _require(table, "conditional_infit", "a result, or the table from glmrasch.item_fit")
+    ax = style.axes(ax, "Item", "Mean square, given the score")
+    x, size = np.arange(len(table)), _marker_size(table)
+    ax.axhline(1, color=style.GREY, linewidth=0.8)
+    infit, outfit = table["conditional_infit"], table["conditional_outfit"]
+    ax.vlines(x, infit, outfit, color=style.PALE, linewidth=1)
+    ax.plot(x, outfit, "^", color=style.GREY, fillstyle="none", ms=size, label="outfit")
+    ax.plot(x, infit, "o", color=style.BLUE, ms=size, label="infit")
+    if outfit.max() > 4:  # one lucky guess can make an outfit that would flatten the rest
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter("{x:g}")
+    else:
+        low, high = ax.get_ylim()
+        ax.set_ylim(min(low, 0.85), max(high, 1.15))
+    _mark_flagged(ax, table, "p_adjusted")
+    return ax
+
+
+def dif(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """The differences of a `dif` table with their 95% intervals, over the negligible range."""
+    _require(table, "mh_difference", "the table from glmrasch.dif")
+    reference = style.short(table["reference"].iloc[0])
+    ax = style.axes(ax, "Item", "")
+    ax.set_ylabel(f"Harder than for group {reference} (logits)", parse_math=False)
+    ax.axhspan(-MODERATE, MODERATE, color=style.PALE, alpha=0.4, linewidth=0, label="negligible")
+    ax.axhline(0, color=style.GREY, linewidth=0.8)
+    items, groups = table.index.unique(), table.groupby("group", sort=False)
+    size = _marker_size(table)
+    for number, (group, rows) in enumerate(groups):
+        x = items.get_indexer(rows.index) + 0.6 * ((number + 0.5) / groups.ngroups - 0.5)
+        look, difference = style.series(number), rows["difference"].to_numpy()
+        finite, margin = np.isfinite(difference), critical_value(0.05) * rows["se"].to_numpy()
+        ends = difference[finite] + np.outer([-1, 1], margin[finite])
+        ax.vlines(x[finite], *ends, color=look["color"], linewidth=size / 6, alpha=0.6)
+        label = f"group {style.short(group)}"
+        ax.plot(x[finite], difference[finite], ls="", ms=size, label=label, **look)
+        for limit, edge, arrow in ((np.inf, 0.98, "^"), (-np.inf, 0.02, "v")):
+            off = x[difference == limit]
+            place = ax.get_xaxis_transform()
+            ax.plot(off, [edge] * len(off), arrow, color=look["color"], transform=place)
+    _mark_flagged(ax, table, "wald_p_adjusted")
+    return ax
+
+
+def _require(table: pd.DataFrame, column: str, wanted: str) -> None:
+    if not isinstance(table, pd.DataFrame) or column not in table or table.empty:
+        raise RaschError(f"This plot takes {wanted}.")
+
+
+def _marker_size(table: pd.DataFrame) -> float:
+    return 6 if len(table) <= 60 else 3
+
+
+def _mark_flagged(ax: Axes, table: pd.DataFrame, p_value: str) -> None:
+    """Shade the flagged items' columns, and name the worst of them first."""
+    items = table.index.unique()
+    worst = table[table["flagged"]].sort_values(p_value, na_position="first").index.unique()
+    positions = items.get_indexer(worst)
+    if len(positions):
+        place = ax.get_xaxis_transform()
+        look: dict[str, Any] = {"color": style.RED, "alpha": 0.18, "linewidth": 0, "zorder": 0}
+        ax.bar(positions, 1, 0.9, transform=place, label="flagged", **look)
+    style.item_ticks(ax, items, positions)
+    style.legend(ax)

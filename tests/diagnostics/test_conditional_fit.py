@@ -1,0 +1,117 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import ndtr, softmax
+from statsmodels.stats.multitest import multipletests
+
+import glmrasch as gr
+from glmrasch.diagnostics.conditional_fit import _Sums
+from glmrasch.diagnostics.refit import conditional_refit
+from glmrasch.diagnostics.saddlepoint import normal_deviates
+from glmrasch.diagnostics.significance import holm
+
+P_VALUES = ["infit_p", "outfit_p"]
+
+
+def rated(frame):
+    """Columns 2i and 2i + 1 as item i under two raters."""
+    long = frame.rename_axis(index="person", columns="column").stack().dropna()
+    long = long.rename("response").reset_index()
+    long["item"], long["rater"] = divmod(long.pop("column").astype(int), 2)
+    return gr.Responses.from_long(long, facets="rater")
+
+
+@pytest.mark.parametrize("facets", [False, True])
+def test_variance_against_every_response_pattern(facets, simulate):
+    frame = simulate(120, 6, missing=0.15)
+    model = gr.Rasch(rated(frame), difficulty="item + rater") if facets else gr.Rasch(frame)
+    result = model.fit("cmle")
+    (part,) = conditional_refit(result)
+    item_of, groups = result.problem.items.item_of, part.screened.groups
+    sums = _Sums(part, item_of)
+    weights = np.random.default_rng(0).normal(size=groups.cells.shape) * groups.cells.ones
+
+    member, every = np.eye(item_of.max() + 1)[item_of], np.array(list(product([0, 1], repeat=6)))
+    cov = 0
+    for answered, score, size, w in zip(
+        groups.cells.answered, groups.score, groups.size, weights, strict=True
+    ):
+        patterns = every[(every.sum(axis=1) == score) & ~every[:, ~answered].any(axis=1)]
+        statistics = np.hstack([patterns * w @ member, part.basis.pull(patterns)])
+        chances = softmax(-patterns @ part.difficulty)
+        cov = cov + size * np.cov(statistics.T, aweights=chances, ddof=0)
+    k = member.shape[1]
+    explained = cov[:k, k:] @ np.linalg.pinv(cov[k:, k:], 1e-10) @ cov[k:, :k]
+    variance = sums.exact_variance(weights, sums.total(weights**2 * sums.variance))
+    assert_allclose(variance, (cov[:k, :k] - explained).diagonal(), rtol=1e-7)
+
+
+@pytest.mark.parametrize("tail", [0.001, 0.025, 0.5, 0.975, 0.999])
+def test_saddlepoint_against_enumeration(tail):
+    rng = np.random.default_rng(0)
+    chance, weights = rng.uniform(0.03, 0.5, 18), rng.uniform(-0.5, 2, 18)
+    weights /= np.sqrt(weights**2 @ (chance * (1 - chance)))
+    values, chances = np.zeros(1), np.ones(1)
+    for p, w in zip(chance, weights, strict=True):
+        values = np.add.outer(values, [-w * p, w * (1 - p)]).ravel()
+        chances = np.outer(chances, [1 - p, p]).ravel()
+    order = np.argsort(values)
+    quantile = values[order][np.searchsorted(np.cumsum(chances[order]), [tail])]
+    z = normal_deviates(quantile, weights, chance, np.ones(18), np.sum, lambda tilt: tilt)
+    assert ndtr(-abs(z)) == pytest.approx(min(tail, 1 - tail), rel=0.2)
+
+
+def test_p_values_do_not_depend_on_the_estimator_or_the_anchors(verbal):
+    expected = gr.item_fit(gr.Rasch(verbal).fit("cmle"))[P_VALUES]
+    jmle = gr.Rasch(verbal).fit()
+    for result in (
+        jmle,
+        gr.Rasch(verbal).fit("pmle"),
+        gr.Rasch(verbal, anchors=jmle).fit("cmle"),
+        gr.Rasch(verbal, ability="anger").fit("mmle"),
+        gr.Rasch(verbal, difficulty="item + gender").fit("mmle"),
+    ):
+        assert_allclose(gr.item_fit(result)[P_VALUES], expected, atol=1e-6)
+
+
+def test_unlinked_booklets_are_tested_apart(simulate):
+    one, other = simulate(200, 5), simulate(200, 4, seed=1).add_prefix("b")
+    result = gr.Rasch(pd.concat([one, other], ignore_index=True)).fit(
+        "mmle", equivalent_groups=True
+    )
+    apart = pd.concat([gr.item_fit(gr.Rasch(part).fit()) for part in (one, other)])
+    assert_allclose(gr.item_fit(result)[P_VALUES], apart[P_VALUES], atol=1e-6)
+
+
+def test_a_large_sound_sample_raises_no_flag_where_zstd_does(simulate):
+    fit = gr.item_fit(gr.Rasch(simulate(100_000, 6)).fit())
+    assert fit[["infit_zstd", "outfit_zstd"]].abs().max(axis=None) > 4
+    assert not fit["flagged"].any()
+
+
+def test_size(simulate):
+    fits = [gr.item_fit(gr.Rasch(simulate(200, 12, seed=seed)).fit()) for seed in range(120)]
+    assert (pd.concat(fits)[P_VALUES] < 0.05).mean().between(0.03, 0.07).all()
+
+
+@pytest.mark.parametrize("slope", [0.2, 3])
+def test_planted_misfit_is_found(slope, simulate):
+    frame = simulate(600, 20, slope=np.where(np.arange(20) == 8, slope, 1))
+    fit = gr.item_fit(gr.Rasch(frame).fit())
+    assert fit.index[fit["flagged"]].tolist() == [8]
+    assert (fit.loc[8, "conditional_infit"] > 1) == (slope < 1)
+
+
+def test_two_items_leave_nothing_to_test():
+    fit = gr.item_fit(gr.Rasch(gr.datasets.load("linacre_table1")).fit())
+    assert fit[P_VALUES].isna().all(axis=None)
+    assert not fit["flagged"].any()
+
+
+def test_holm_skips_what_was_not_tested():
+    p = np.array([0.04, np.nan, 0.001, 0.03, 0.9])
+    expected = multipletests(p[~np.isnan(p)], method="holm")[1]
+    assert_allclose(holm(p), np.insert(expected, 1, np.nan))
