@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import glmrasch as gr
+from glmrasch.errors import ExistenceError
+from tests.support import METHODS, close, frame, matrix, simulated
+
+
+def test_extremes_are_set_aside_repeatedly_and_change_nothing():
+    core = matrix("del_pino_10x5")
+    wide = core.assign(easy=1.0, unseen=np.nan)
+    wide.loc[11] = [0, 0, 0, 0, 0, 1, np.nan]  # extreme only once `easy` has gone
+    wide.loc[12] = [1, 1, 1, 1, 1, 1, np.nan]
+    wide.loc[13] = np.nan
+    for method in ("jmle", "cmle", "pmle"):
+        result, expected = gr.Rasch(wide).fit(method), gr.Rasch(core).fit(method)
+        close(result.cov_params(), expected.cov_params())
+        np.testing.assert_allclose(result.items["difficulty"], [*expected.params, -np.inf, np.nan])
+        np.testing.assert_array_equal(
+            result.persons["ability"].iloc[10:], [-np.inf, np.inf, np.nan]
+        )
+    assert result.items["status"].tolist()[-2:] == ["all correct", "no responses"]
+    assert result.persons["score"].tolist()[10:] == [1, 6, 0]
+    assert "13 (10 estimated, 1 all correct, 1 all incorrect, 1 no responses)" in result.summary()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["1", "0", "1"], "more than one item"),
+        (["..", ".."], "more than one item"),
+        (["000", "100", "110", "111"] * 5, "Guttman"),
+        (["100", "110"], "Guttman"),
+        (["11", "11"], "Nothing is left"),
+        (["10..", "01..", "..10", "..01"], r"disconnected.*\{'a', 'b'\}; \{'c', 'd'\}"),
+    ],
+)
+def test_data_with_no_estimates_are_refused(method, rows, message):
+    with pytest.raises(ExistenceError, match=message):
+        gr.Rasch(frame(*rows)).fit(method)
+
+
+def test_ill_conditioned_data_name_the_sets_and_yield_to_anchors_or_mmle():
+    wide = frame("1000", "0100", "1110", "1101")
+    for attempt in (
+        lambda: gr.Rasch(wide).fit(),
+        lambda: gr.glm_form(wide),
+        lambda: gr.reconcile(wide),
+    ):
+        with pytest.raises(ExistenceError, match=r"ill-conditioned.*\{'a', 'b'\}.*\{'c', 'd'\}"):
+            attempt()
+    anchored = gr.Rasch(wide, anchors={"a": 0, "c": 2}).fit()
+    close(anchored.predict()[["b", "d"]].sum(), wide[["b", "d"]].sum())
+    assert np.isfinite(gr.Rasch(wide).fit("mmle").bse).all()
+
+
+def test_mmle_fits_booklets_with_no_common_item_only_when_told():
+    wide = simulated(4000, 10, booklets=2, booklet_length=5)
+    with pytest.raises(ExistenceError, match="equivalent_groups=True"):
+        gr.Rasch(wide).fit("mmle")
+    result = gr.Rasch(wide).fit("mmle", equivalent_groups=True)
+    assert (np.abs(result.params - np.linspace(-1.5, 1.5, 10)) < 3.5 * result.bse).all()
+    assert "equivalent" in result.summary()
+
+
+def test_one_rare_link_among_many_persons_is_found():
+    wide = frame(*["1000", "0100", "1110", "1101"] * 2000)
+    wide.iloc[4321] = [0, 0, 1, 0]
+    close(gr.Rasch(wide).fit().predict().sum(), wide.sum())
+
+
+def strongly_connected_after_screening(values):
+    """Fischer's condition by brute force."""
+    while True:
+        before = values.shape
+        for _ in range(2):
+            values = values[(values == 0).any(axis=1) & (values == 1).any(axis=1)].T
+        if values.shape == before:
+            break
+    edges = (values == 1).T @ (values == 0) | np.eye(values.shape[1], dtype=bool)
+    return values.size > 0 and np.linalg.matrix_power(edges, 8).all()
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 10**6))
+def test_small_random_data_fit_exactly_when_estimates_exist(seed):
+    wide = simulated(3 + seed % 9, 2 + seed % 5, seed, missing=0.3)
+    for data in (wide, gr.ScoreTable.of(wide)):
+        if strongly_connected_after_screening(wide.to_numpy()):
+            assert gr.Rasch(data).fit().bse.max() < 10
+        else:
+            with pytest.raises(ExistenceError):
+                gr.Rasch(data).fit()

@@ -1,0 +1,219 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+
+import glmrasch as gr
+from glmrasch.errors import ExistenceError
+from tests.support import METHODS, close, melted, reference, simulated
+
+VERBAL = gr.datasets.load("verbal_aggression")
+PERSONS, ITEMS = VERBAL.person_covariates, VERBAL.item_covariates
+
+
+def verbal(wide=None, persons=PERSONS, items=ITEMS):
+    return gr.Responses(VERBAL.to_frame() if wide is None else wide, persons, items)
+
+
+def test_lltm_matches_erm():
+    result = gr.Rasch(VERBAL, difficulty="btype + situ + mode").fit("cmle")
+    expected = reference("conditional")["lltm"]
+    close(result.params, expected["coefficients"], 1e-4)
+    close(result.bse, expected["se"], 1e-4)
+    close(result.llf, expected["llf"], 1e-4)
+    close(result.items["difficulty"].sum(), 0)
+
+
+def test_lltm_with_a_latent_regression_matches_glmer():
+    model = gr.Rasch(VERBAL, difficulty="btype + situ + mode", ability="gender + I((anger - 20)/5)")
+    result, expected = model.fit("mmle"), reference("regression")
+    slopes, sd = result.population.iloc[1:3], result.population.loc["sd", "estimate"]
+    close([*-result.params, *slopes["estimate"]], expected["estimate"][1:], 1e-4)
+    close([*result.bse, *slopes["se"]], expected["se"][1:], 1e-4)
+    close([sd, result.llf], [expected["sd"], expected["llf"]], 1e-4)
+
+
+@pytest.mark.parametrize("method", ["jmle", "cmle", "pmle"])
+def test_item_by_group_terms_equal_separate_fits(method):
+    result = gr.Rasch(VERBAL, difficulty="item + item:gender").fit(method)
+    women, men = (gr.Rasch(VERBAL.select(PERSONS["gender"] == g)).fit(method) for g in "FM")
+    close(result.params, [*women.params, *(men.params - women.params)])
+    close(result.bse, [*women.bse, *np.hypot(women.bse, men.bse)])
+    close(result.virtual_items.xs("M", level="gender")["se"], men.bse)
+    close(result.items["difficulty"], (women.params + men.params) / 2)
+    close(result.persons.loc[men.persons.index, "ability"], men.persons["ability"])
+
+
+def test_under_mmle_a_difference_in_ability_is_not_taken_for_dif():
+    group = np.repeat([0, 1], 2000)
+    wide = simulated(np.random.default_rng(0).normal(2 * group), 6, seed=1)
+    result = gr.Rasch(
+        gr.Responses(wide, pd.DataFrame({"g": group == 1})), difficulty="item + item:g"
+    )
+    result = result.fit("mmle")
+    close(result.population["estimate"], [0, 2, 1], 0.12)
+    close(result.params.iloc[6:].sum(), 0)
+    assert result.wald_test(np.eye(12)[6:]).pvalue > 0.01
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_item_extreme_in_one_group_is_set_aside_there_alone(method):
+    wide = VERBAL.to_frame()
+    wide.loc[PERSONS["gender"] == "M", "S1WantCurse"] = 1
+    result = gr.Rasch(verbal(wide), difficulty="item + item:gender").fit(method)
+    table = result.virtual_items["difficulty"].unstack()
+    assert np.isfinite(table.loc["S1WantCurse", "F"]) and table.loc["S1WantCurse", "M"] == -np.inf
+    close(table.drop("S1WantCurse").sum(), 0)
+    assert len(result.params) == 47 and result.items["status"].iloc[0] == "partly extreme"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_extreme_item_stays_when_a_formula_or_an_anchor_determines_it(method):
+    data = verbal(VERBAL.to_frame().assign(S1WantCurse=1))
+    items = gr.Rasch(data, difficulty="btype + situ").fit(method).items["difficulty"]
+    assert items["S1WantCurse"] == items["S2WantCurse"] > -5
+    anchors = {"S1WantCurse": -3.0, "S2WantCurse": -2.0}
+    assert gr.Rasch(data, anchors=anchors).fit(method).params["S1WantCurse"] == -3
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("formula", ["btype + situ", "item + item:gender"])
+def test_anchors_and_restrictions_work_with_formulas(method, formula):
+    free = gr.Rasch(VERBAL, difficulty=formula).fit(method)
+    difficulty = free.items["difficulty"]
+    anchored = gr.Rasch(VERBAL, anchors=difficulty.iloc[[0, 4]] + 2, difficulty=formula).fit(method)
+    close(anchored.items["difficulty"], difficulty + 2)
+    restricted = gr.Rasch(VERBAL, restriction="S1WantCurse", difficulty=formula).fit(method)
+    close(restricted.virtual_items.loc["S1WantCurse", "difficulty"], 0)
+    close([anchored.llf, restricted.llf], free.llf, 1e-7)
+
+
+def rated(nested=False):
+    rng = np.random.default_rng(3)
+    long = pd.MultiIndex.from_product([range(40), list("abcd"), list("xyz")]).to_frame(False)
+    long.columns = ["person", "item", "rater"]
+    long["minutes"] = rng.uniform(0, 2, len(long))
+    logit = rng.normal(size=40)[long["person"]] - 0.5 * (long["rater"] == "z") - long["minutes"] + 1
+    long["response"] = logit + rng.logistic(size=len(long)) > 0
+    if nested:
+        long = long[long["rater"] == np.array(list("xyz"))[long["person"] % 3]]
+    return long
+
+
+def test_raters_and_a_continuous_response_covariate_match_a_dummy_variable_glm():
+    long = rated()
+    data = gr.Responses.from_long(long, facets=["rater"])
+    result = gr.Rasch(data, difficulty="item + rater + minutes").fit()
+    kept = long[long["person"].isin(result.persons.query("status == 'estimated'").index)]
+    formula = "response ~ C(person) + item + rater + minutes"
+    glm = smf.glm(formula, kept.astype({"response": int}), family=sm.families.Binomial()).fit(
+        tol=1e-13
+    )
+    close(result.params.iloc[-3:], -glm.params.iloc[-3:])
+    close(result.bse.iloc[-3:], glm.bse.iloc[-3:])
+    close(result.predict().loc[kept["person"].unique()].to_numpy().ravel(), glm.fittedvalues)
+    assert gr.Rasch(data).fit().params.size == 4
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_a_continuous_response_covariate_under_cmle_matches_conditional_logit():
+    long = rated()
+    result = gr.Rasch(gr.Responses.from_long(long, facets="rater"), difficulty="rater + minutes")
+    result = result.fit("cmle")
+    design = -pd.get_dummies(long[["rater", "minutes"]], drop_first=True, dtype=float).iloc[
+        :, [1, 2, 0]
+    ]
+    model = sm.ConditionalLogit(long["response"].astype(int), design, groups=long["person"])
+    close(model.score(result.values), 0)
+    close(result.cov_params(), np.linalg.inv(-model.hessian(result.values)), 1e-6)
+
+
+def test_raters_nested_in_persons_need_equivalent_groups():
+    model = gr.Rasch(gr.Responses.from_long(rated(True), facets="rater"), difficulty="item + rater")
+    for method in METHODS:
+        with pytest.raises(ExistenceError, match=r"term 'rater'.*equivalent_groups"):
+            model.fit(method)
+    assert np.isfinite(model.fit("mmle", equivalent_groups=True).bse).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "method", "message"),
+    [
+        ({"difficulty": "item + gender"}, "jmle", "absorbs the term 'gender'.*MMLE"),
+        ({"difficulty": "item * anger"}, "cmle", "absorbs the term 'anger'.*MMLE"),
+        ({"ability": "gender"}, "pmle", "absorbs the ability formula 'gender'.*MMLE"),
+        ({"difficulty": "item + gender", "ability": "gender"}, "mmle", "term 'gender' is in"),
+        ({"difficulty": "item + btype"}, "cmle", "identify the term 'btype'"),
+        ({"ability": "anger + I(2 * anger)"}, "mmle", r"identify the term 'I\(2 \* anger\)'"),
+        ({"difficulty": "colour"}, "jmle", "colour.*'btype'"),
+        ({"ability": "btype"}, "mmle", "btype.*'gender'"),
+        ({"difficulty": "y ~ btype"}, "jmle", "right-hand side"),
+        ({"difficulty": "btype +"}, "jmle", "Cannot use the formula"),
+        ({"ability": "np.log(anger - 20)"}, "mmle", "not finite"),
+        (
+            {"difficulty": "btype", "anchors": {"S1DoCurse": 0, "S2DoCurse": 1}},
+            "jmle",
+            "cannot meet",
+        ),
+    ],
+)
+def test_refusals_name_the_term(options, method, message):
+    with pytest.raises(gr.RaschError, match=message):
+        gr.Rasch(VERBAL, **options).fit(method)
+
+
+def test_a_person_term_in_the_difficulties_is_the_regression_with_its_sign_reversed():
+    as_difficulty = gr.Rasch(VERBAL, difficulty="item + gender").fit("mmle")
+    as_ability = gr.Rasch(VERBAL, ability="gender").fit("mmle")
+    close(
+        as_difficulty.params["gender[T.M]"], -as_ability.population.loc["gender[T.M]", "estimate"]
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_level_that_everyone_passed_is_refused(method):
+    wide = VERBAL.to_frame()
+    wide.loc[:, ITEMS["btype"] == "scold"] = 1
+    with pytest.raises(ExistenceError, match="term 'btype'"):
+        gr.Rasch(verbal(wide), difficulty="btype + situ").fit(method)
+
+
+def test_a_diverging_regression_is_refused():
+    wide = VERBAL.to_frame()
+    wide.loc[PERSONS["gender"] == "M"] = 1
+    with pytest.raises(ExistenceError, match="ability term 'gender'"):
+        gr.Rasch(verbal(wide), ability="gender + anger").fit("mmle")
+
+
+def test_a_missing_covariate_drops_nobody():
+    persons = PERSONS.assign(anger=PERSONS["anger"].astype("Int64").mask(PERSONS.index == 7))
+    with pytest.raises(gr.RaschError, match="'anger' is missing for person 7"):
+        gr.Rasch(verbal(persons=persons), ability="anger").fit("mmle")
+
+
+@pytest.mark.parametrize("name", ["kind of act", "l'acte", 'the "act"', "größe", "C", "1/0"])
+def test_awkward_names_and_labels_are_only_data(name):
+    levels = ITEMS["btype"].map({"curse": "1/0", "scold": "Nan", "shout": "raise SystemExit"})
+    unused = pd.Categorical(levels, ["", "1/0", "Nan", "raise SystemExit"])
+    items = pd.DataFrame({name: unused, "self": (ITEMS["situ"] == "self").astype("boolean")})
+    expected = gr.Rasch(VERBAL, difficulty="btype + situ").fit().params
+    for formula in (f"`{name}` + self", f"Q({name!r}) + self"):
+        result = pickle.loads(pickle.dumps(gr.Rasch(verbal(items=items), difficulty=formula).fit()))
+        close(result.params, expected)
+        assert "Nan" in result.summary()
+
+
+def test_displacement_shows_a_drifted_anchor_and_earlier_results_anchor():
+    wide = simulated(500, 8)
+    free = gr.Rasch(wide).fit("cmle")
+    anchors = free.params.iloc[:4] + np.array([0.8, 0, 0, 0])
+    close(
+        gr.Rasch(wide, anchors=anchors).fit("cmle").items["displacement"].iloc[:4],
+        [-0.6, 0.2, 0.2, 0.2],
+    )
+    later = gr.Rasch(gr.Responses.from_long(melted(wide.iloc[:, 2:])), anchors=free).fit("mmle")
+    close(later.params, free.params.iloc[2:])
+    assert "'I1', 'I2'" in later.notes[0]

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import glmrasch as gr
+from tests.support import close, matrix, reference, simulated
+
+VERBAL = gr.datasets.load("verbal_aggression")
+
+
+def test_wle_and_eap_match_tam():
+    wide, expected = matrix("verbal_aggression_holes"), reference("marginal")["persons"]
+    result = gr.Rasch(wide).fit("mmle")
+    origin = result.population.loc["mean", "estimate"]
+    for method in ("wle", "eap"):
+        table = gr.score(result, wide.iloc[:, ::-1], method)
+        close(table["ability"] - origin, expected[method], 1e-5)
+        close(table["se"], expected[f"{method}_se"], 1e-5)
+
+
+@pytest.mark.parametrize("difficulty", [None, "btype + situ", "item + item:gender"])
+def test_scoring_the_calibration_sample_gives_its_persons(difficulty):
+    joint = gr.Rasch(VERBAL, difficulty=difficulty).fit()
+    close(gr.score(joint, VERBAL, "mle")["ability"], joint.persons["ability"])
+    marginal = gr.Rasch(VERBAL, difficulty=difficulty, ability="anger").fit("mmle")
+    some = VERBAL.select(persons=[1, 2, 5])
+    close(
+        gr.score(marginal, some, "eap").iloc[:, :2], marginal.persons.loc[some.persons].iloc[:, :2]
+    )
+    with pytest.raises(gr.RaschError, match="The model uses"):
+        gr.score(marginal, some.to_frame(), "eap")
+
+
+def test_one_person_one_item_and_extreme_scores():
+    result = gr.Rasch(simulated().assign(easy=1)).fit("cmle")
+    person = pd.Series({"I2": 1, "I3": np.nan, "easy": 0}, name="new")
+    table = gr.score(result, person)
+    close(table.loc["new", "ability"], result.params["I2"] + np.log(3))
+    assert table.loc["new", "answered"] == 1
+    assert gr.score(result, person, "mle").loc["new", "ability"] == np.inf
+    assert gr.score(result, {"easy": 1})["status"].item() == "no responses"
+    with pytest.raises(gr.RaschError, match="no item 'I99'"):
+        gr.score(result, {"I99": 1})
+
+
+def test_eap_after_cmle_takes_its_prior_from_the_calibration_sample():
+    wide = simulated(300, missing=0.2)
+    result = gr.Rasch(wide).fit("cmle")
+    expected = gr.Rasch(wide, anchors=result).fit("mmle").persons
+    close(gr.score(result, wide, "eap").iloc[:, :2], expected.iloc[:, :2])
+
+
+def test_the_score_table_inverts_the_expected_score():
+    result = gr.Rasch(simulated()).fit()
+    table = gr.score_table(result, "mle").iloc[1:-1]
+    curve = gr.information(result, table["ability"])
+    close(curve["expected_score"], range(1, 7))
+    close(curve["se"], table["se"])
+    slope = gr.information(result, [0.3 - 1e-5, 0.3 + 1e-5])["expected_score"].diff().iloc[1] / 2e-5
+    close(gr.information(result, 0.3)["information"], slope)
