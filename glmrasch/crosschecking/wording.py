@@ -22,7 +22,7 @@ def logits(value: float) -> str:
 def formula(comparison: Comparison) -> str:
     """What takes their numbers to ours."""
     offset, slope = round(comparison.offset, 4), comparison.slope
-    text = f"(theirs {'−+'[offset < 0]} {abs(offset):.7g})" if offset else "theirs"
+    text = f"(theirs {'+' if offset < 0 else '−'} {abs(offset):.7g})" if offset else "theirs"
     if abs(slope) != 1:
         text += f" / {abs(slope):.5g}"
     elif slope > 0:
