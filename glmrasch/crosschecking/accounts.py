@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.comparison import Comparison, compare, robust_line
+from glmrasch.crosschecking.comparison import Comparison, compare, robust_line, spread_ratio
 from glmrasch.crosschecking.conventions import Estimator, Factor, corrections, units, user_scale
 from glmrasch.crosschecking.origins import Origin, find_origin
 from glmrasch.crosschecking.standard_errors import error_kind, error_kinds
@@ -121,8 +121,12 @@ def accounts(claim: Claim, estimator: Estimator, solution: Solution) -> Iterator
         return found and Account(claim, estimator, solution, correction, unit, theirs.values, found)
 
     completions = claim.completions()
+    ratio = spread_ratio(claim.estimates.values, solution.difficulty)
     for unit, correction, sign, theirs in product(
-        units(solution, claim.scale), corrections(claim.study, estimator), (1, -1), completions
+        units(solution, claim.scale, ratio),
+        corrections(claim.study, estimator),
+        (1, -1),
+        completions,
     ):
         if found := account(theirs, correction, unit, sign):
             yield found

@@ -73,6 +73,7 @@ def compare(
     if top <= 1e-6 and bottom >= -1e-6:
         centre = 0.0
     excess = max(float(top - bottom) / 2, 0.0)
+    slope = float(slope)
     return Comparison(slope, centre * slope, raw - centre, tolerances, inside, excess, usual)
 
 
@@ -81,6 +82,18 @@ def _most_covered(low: Array, high: Array, weights: Array | None) -> float:
     ends = np.concatenate([low, high])
     order = np.argsort(ends, kind="stable")
     return float(ends[order[np.cumsum(np.concatenate([weights, -weights])[order]).argmax()]])
+
+
+def spread_ratio(theirs: Array, ours: Array) -> float:
+    """Of the interquartile ranges: the size of the slope, roughly, in any order of the values."""
+    both = np.isfinite(theirs) & np.isfinite(ours)
+    low = both.sum() // 4
+    if both.sum() < 2:
+        return np.nan
+    their_range, our_range = (
+        float(np.ptp(np.sort(values[both])[[low, -1 - low]])) for values in (theirs, ours)
+    )
+    return their_range / our_range if our_range > 1e-6 else np.nan
 
 
 def robust_line(theirs: Array, ours: Array) -> tuple[float, float]:

@@ -106,7 +106,6 @@ def user_scale(value: float) -> Factor:
 
 
 _UNITS = (
-    Factor(),
     *(Factor(1 / d, f"in the normal-ogive metric, logits divided by {d}") for d in (1.7, 1.702)),
     *(Factor(d, f"multiplied by the normal-ogive constant {d}") for d in (1.7, 1.702)),
     # 4.55 and 9.1 are the CHIP and WIT scales, on which 5 and 10 units treble the odds.
@@ -114,10 +113,14 @@ _UNITS = (
 )
 
 
-def units(solution: Solution, scale: float | None) -> tuple[Factor, ...]:
-    """The units that an output may be in. A `scale` that the user states is the only one."""
+def units(solution: Solution, scale: float | None, ratio: float) -> list[Factor]:
+    """Logits, and the units near the `ratio` of their spread to ours.
+
+    A `scale` that the user states is the only unit.
+    """
     if scale is not None:
-        return (Factor() if scale == 1 else user_scale(scale),)
-    if not solution.sd or solution.sd == 1:
-        return _UNITS
-    return *_UNITS, Factor(1 / solution.sd, f"in units of the ability SD, {solution.sd:.4f} logits")
+        return [Factor() if scale == 1 else user_scale(scale)]
+    others = [*_UNITS]
+    if sd := solution.sd:
+        others.append(Factor(1 / sd, f"in units of the ability SD, {sd:.4f} logits"))
+    return [Factor(), *(unit for unit in others if 0.4 < ratio / unit.value < 1.5)]

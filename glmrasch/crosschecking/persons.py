@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking.abilities import ABILITY_RULES, AbilityRule
-from glmrasch.crosschecking.comparison import Comparison, compare, slack
+from glmrasch.crosschecking.comparison import Comparison, compare, slack, spread_ratio
 from glmrasch.crosschecking.conventions import Estimator, Factor, corrections, units
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.data.cells import distinct
@@ -101,7 +101,7 @@ def person_accounts(
             ours, errors = map(rows.spread, measures)
             compared = np.where((rows.side == 0) | (not rule.extremes), ours, np.nan)
             allowed = np.nan_to_num(slack(errors)) + allowance
-            for unit in units(solution, scale):
+            for unit in units(solution, scale, spread_ratio(rows.theirs.values, compared)):
                 if fit := compare(rows.theirs, compared, unit.value, allowed, rows.size):
                     yield PersonAccount(
                         estimator, solution, correction, unit, rule, rows, ours, errors, fit

@@ -21,7 +21,7 @@ def logits(value: float) -> str:
 
 def formula(comparison: Comparison) -> str:
     """What takes their numbers to ours."""
-    offset, slope = round(comparison.offset, 4), comparison.slope
+    offset, slope = round(float(comparison.offset), 4), comparison.slope
     text = f"(theirs {'+' if offset < 0 else '−'} {abs(offset):.7g})" if offset else "theirs"
     if abs(slope) != 1:
         text += f" / {abs(slope):.5g}"
