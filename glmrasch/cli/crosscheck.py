@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import glmrasch
 from glmrasch.cli.job import DISAGREED, DONE, Job
+from glmrasch.cli.model_flags import given
+from glmrasch.crosschecking.check import crosscheck
 
 FORMATS = ("text", "csv", "json")
 EXAMPLES = ("exam.csv ifile.txt", "exam.csv tam_items.csv --column xsi --format json")
@@ -15,13 +16,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         "estimates", metavar="OUTPUT", type=Path, help="what Winsteps, ConQuest or R wrote"
     )
     parser.add_argument("--column", metavar="NAME", help="the column of OUTPUT with the estimates")
+    parser.add_argument(
+        "--persons", metavar="PATH", type=Path, help="the program's person estimates, to check too"
+    )
+    parser.add_argument("--scale", type=float, help="the units to a logit, if OUTPUT is rescaled")
 
 
 def run(arguments: Namespace) -> int:
-    job = Job(arguments, arguments.estimates)
-    result = glmrasch.crosscheck(job.responses(), arguments.estimates, column=arguments.column)
-    document = {
-        name: getattr(result, name) for name in ("agrees", "method", "explanation", "items")
-    }
-    job.deliver(result.summary, result.items, document, [result.explanation])
+    job = Job(arguments, arguments.estimates, arguments.persons)
+    keywords = given(arguments, "persons", "column", "scale")
+    result = crosscheck(job.responses(), arguments.estimates, **keywords)
+    parts = ("agrees", "method", "explanation", "slope", "offset", "faults", "items", "persons")
+    document = {name: getattr(result, name) for name in parts}
+    table = result.items if len(result.items) or result.persons is None else result.persons
+    job.deliver(result.summary, table, document, [result.explanation])
     return DONE if result.agrees else DISAGREED

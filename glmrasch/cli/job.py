@@ -29,7 +29,7 @@ note = logging.getLogger("glmrasch").info
 class Job:
     """One run of a command. `other_inputs` are the files that only this command reads."""
 
-    def __init__(self, arguments: Namespace, *other_inputs: Path) -> None:
+    def __init__(self, arguments: Namespace, *other_inputs: Path | None) -> None:
         self.output: Path | None = None if str(arguments.output) == "-" else arguments.output
         ending = self.output.suffix.lower()[1:] if self.output else ""
         self.format: str = arguments.format or (

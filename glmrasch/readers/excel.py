@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ def open_workbook(path: Path, options: Options) -> Sheet:
         with calamine.CalamineWorkbook.from_path(path) as book:
             names = _sheet_names(book, calamine.SheetTypeEnum.WorkSheet, path, options)
             sheets = {name: _rows(book, name, options) for name in names}
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise RaschError(f"{path.name} is not a workbook that can be read: {error}.") from error
     plausible = [name for name, rows in sheets.items() if _holds_answers(rows)]
     plausible = plausible or [name for name, rows in sheets.items() if rows]

@@ -1,6 +1,7 @@
 """A Parquet file, or a folder of them read as one table whose columns match by name."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -49,12 +50,22 @@ def open_parquet(path: Path) -> Sheet:
     return Sheet(path.name, head, n_rows, partial(_chunks, files, list(names)), unnamed)
 
 
-def _open(file: Path) -> Any:
-    parquet = library("pyarrow.parquet", "parquet", f"Reading {file.name}")
+@contextmanager
+def _damage_refused(name: str) -> Iterator[None]:
+    arrow = library("pyarrow", "parquet", f"Reading {name}")
     try:
-        return parquet.ParquetFile(file, pre_buffer=False)
-    except ValueError as error:
-        raise RaschError(f"{file.name} is not a Parquet file that can be read: {error}") from error
+        yield
+    except RaschError:
+        raise
+    except (arrow.ArrowException, ValueError) as error:
+        raise RaschError(f"{name} is not a Parquet file that can be read: {error}") from error
+
+
+@contextmanager
+def _open(file: Path) -> Iterator[Any]:
+    parquet = library("pyarrow.parquet", "parquet", f"Reading {file.name}")
+    with _damage_refused(file.name), parquet.ParquetFile(file, pre_buffer=False) as source:
+        yield source
 
 
 def _range_index(source: Any) -> dict[str, range]:
@@ -89,7 +100,8 @@ def _chunk(names: list[str], located: Batch) -> Chunk:
     where, first, batch = located
     own = dict(zip(map(cleaned, batch.schema.names), batch.columns, strict=True))
     absent = np.broadcast_to(np.float32("nan"), len(batch))
-    columns = {name: _as_array(own[name]) if name in own else absent for name in names}
+    with _damage_refused(where):
+        columns = {name: _as_array(own[name]) if name in own else absent for name in names}
     return Chunk(where, np.arange(first, first + len(batch)), columns)
 
 

@@ -24,7 +24,7 @@ def open_statistical(path: Path) -> Sheet:
 
     def rows(first: int, length: int) -> Chunk:
         frame, _ = load(row_offset=first, row_limit=length)
-        columns = {name: column.to_numpy() for name, column in frame.items()}
+        columns = {str(name): column.to_numpy() for name, column in frame.items()}
         return Chunk(path.name, np.arange(len(frame)) + first + 1, columns)
 
     metadata = load(metadataonly=True)[1]

@@ -117,6 +117,16 @@ def test_a_file_that_is_not_what_its_name_says(saved, name):
         gr.read(saved(table(), name))
 
 
+def test_a_damaged_workbook(tmp_path):
+    path = tmp_path / "exam.xlsx"
+    pd.DataFrame(MATRIX).to_excel(path)
+    content = path.read_bytes()
+    start = content.index(b"sheet1.xml") + len("sheet1.xml")
+    path.write_bytes(content[:start] + b"\xff" * 8 + content[start + 8 :])
+    with pytest.raises(gr.RaschError, match="not a workbook that can be read"):
+        gr.read(path)
+
+
 def test_no_such_file(tmp_path):
     with pytest.raises(gr.RaschError, match="Cannot read"):
         gr.read(tmp_path / "gone.csv")

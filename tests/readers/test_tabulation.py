@@ -59,6 +59,18 @@ def test_a_file_in_chunks(tmp_path, small_chunks, ending):
     np.testing.assert_array_equal(gr.read(path).to_frame(), WIDE)
 
 
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_many_rows_in_few_groups(tmp_path, is_complete):
+    wide = pd.DataFrame(np.random.default_rng(1).integers(0, 2, (12_000, 11))).add_prefix("Q")
+    wide = wide.astype(float)
+    if not is_complete:
+        wide.iloc[::2, 7:] = np.nan
+    wide.to_parquet(tmp_path / "exam.parquet")
+    pd.testing.assert_frame_equal(
+        gr.to_grouped(gr.tabulate(tmp_path / "exam.parquet")), gr.to_grouped(wide)
+    )
+
+
 def test_a_long_file(tmp_path):
     WIDE.reset_index().melt("id", var_name="item").dropna().to_csv(tmp_path / "long.csv")
     assert_same_fit(gr.tabulate(tmp_path / "long.csv"))

@@ -1,0 +1,225 @@
+"""Each command gives what the Python call gives, in the form and with the status that it states."""
+
+import io
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import glmrasch as gr
+from glmrasch.cli import main
+from glmrasch.cli.parser import COMMANDS, build_parser
+
+DATA = Path(__file__).parents[2] / "data"
+LSAT, SMALL = DATA / "lsat6.csv", DATA / "del_pino_10x5.csv"
+EXTREMES = "id,sex,=a,b,c,é\n007,f,1,0,0,1\nNA,m,0,1,0,1\nx,f,1,1,1,1\ny,m,0,,1,1\nz,f,1,0,1,1\n"
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("exam.csv").write_text(EXTREMES, encoding="utf-8")
+
+    def command(*arguments, status=0):
+        assert main([str(argument) for argument in arguments]) == status, capsys.readouterr()
+        return capsys.readouterr()
+
+    return command
+
+
+def table(text, index="item"):
+    return pd.read_csv(io.StringIO(text), index_col=index, float_precision="round_trip")
+
+
+def document(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def process(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+
+@pytest.mark.parametrize(
+    ("flags", "model", "fitting"),
+    [
+        ("", {}, {}),
+        ("--bias-correction", {}, {"bias_correction": True}),
+        ("--method CMLE --restriction I2", {"restriction": "I2"}, {"method": "cmle"}),
+        ("--method mmle", {}, {"method": "mmle"}),
+        ("--method pmle", {}, {"method": "pmle"}),
+    ],
+)
+def test_fit(run, flags, model, fitting):
+    result = gr.Rasch(gr.datasets.load("lsat6"), **model).fit(**fitting)
+    out, err = run("fit", LSAT, *flags.split())
+    assert out == f"{result.summary()}\n"
+    assert err.startswith("lsat6.csv: id 'person'; 5 items")
+    items = table(run("fit", LSAT, *flags.split(), "--format", "csv").out)
+    pd.testing.assert_frame_equal(items, result.items, check_dtype=False, check_categorical=False)
+
+
+def test_persons_and_infinite_estimates(run):
+    found = document(run("fit", "exam.csv", "--persons", "--format", "json").out)
+    assert [row["person"] for row in found["persons"]] == ["007", "NA", "x", "y", "z"]
+    assert (found["items"][3]["item"], found["items"][3]["difficulty"]) == ("é", None)
+    assert "ability" in table(run("fit", "exam.csv", "--persons", "--format", "csv").out, "person")
+    assert "007" in run("fit", "exam.csv", "--persons").out
+
+
+def test_formulas_see_the_covariates(run):
+    data = gr.datasets.load("verbal_aggression")
+    data.person_covariates.join(data.to_frame()).to_csv("verbal.csv")
+    flags = "--method mmle --ability gender --difficulty item --format json"
+    found = document(run("fit", "verbal.csv", *flags.split()).out)
+    expected = gr.Rasch(data, ability="gender").fit("mmle").population
+    assert [row["term"] for row in found["population"]] == expected.index.tolist()
+    assert len(found["coefficients"]) == 24
+
+
+def test_our_own_items_serve_as_anchors(run):
+    run("fit", "exam.csv", "--restriction", "b", "-o", "bank.csv")
+    anchored = table(run("fit", "exam.csv", "--anchors", "bank.csv", "--format", "csv").out)
+    bank = pd.read_csv("bank.csv", index_col="item")
+    np.testing.assert_allclose(anchored["difficulty"], bank["difficulty"])
+    assert anchored["status"].tolist()[:3] == ["anchored"] * 3
+
+
+def test_a_large_file_is_streamed_unless_the_rows_are_needed(run, monkeypatch):
+    whole = run("fit", LSAT)
+    monkeypatch.setattr("glmrasch.cli.job.STREAMED_CELLS", 1_000)
+    streamed = run("fit", LSAT)
+    assert streamed.out == whole.out
+    assert "without keeping the rows" in streamed.err
+    for flags in (["--persons"], ["--method", "pmle"]):
+        assert "without keeping the rows" not in run("fit", LSAT, *flags).err
+
+
+def test_reconcile(run, monkeypatch):
+    assert "checks pass" in run("reconcile", SMALL).out
+    assert document(run("reconcile", SMALL, "--format", "json").out)["ok"] is True
+    monkeypatch.setattr("glmrasch.reconciliation.result.Reconciliation.ok", False)
+    assert "difficulty_3" in run("reconcile", SMALL, "--format", "csv", status=1).out
+
+
+def test_compare(run):
+    expected = gr.compare(gr.datasets.load("lsat6")).items
+    pd.testing.assert_frame_equal(table(run("compare", LSAT, "--format", "csv").out), expected)
+    assert document(run("compare", LSAT, "--format", "json").out)["reference"] == "cmle"
+
+
+def test_crosscheck(run):
+    items = gr.Rasch(gr.datasets.load("lsat6")).fit("cmle").items[["difficulty"]]
+    items.round(4).to_csv("theirs.csv")
+    found = document(run("crosscheck", LSAT, "theirs.csv", "--format", "json").out)
+    assert found["agrees"] is True
+    assert "cmle" in found["method"].lower()
+    items.add([0.5, 0, 0, -0.5, 0], axis=0).round(4).to_csv("theirs.csv")
+    run("crosscheck", LSAT, "theirs.csv", "--format", "csv", status=1)
+    run("crosscheck", LSAT, "theirs.csv", "-o", "theirs.csv", status=2)
+
+
+def test_report(run):
+    run("report", SMALL, "--title", "<May>", "-o", "exam.html")
+    assert "&lt;May&gt;" in Path("exam.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("target", ["long", "wide", "winsteps"])
+def test_conversions_read_back(run, target):
+    run("convert", "exam.csv", "--to", target, "-o", "out.txt")
+    data, again = gr.read("exam.csv"), gr.read("out.txt")
+    pd.testing.assert_frame_equal(again.to_frame(), data.to_frame())
+    assert again.covariate_names == ([] if target == "winsteps" else ["sex"])
+
+
+@pytest.mark.parametrize(
+    ("path", "flags"),
+    [(LSAT, "--model 3"), (SMALL, "--model 1"), (SMALL, "--to long"), (SMALL, "--to grouped")],
+)
+def test_a_frame_runs_with_its_formula(run, path, flags):
+    import statsmodels.api as sm
+
+    out, err = run("convert", path, *flags.split())
+    formula = re.search("Formula: (.*)", err)[1]
+    fit = sm.formula.glm(formula, table(out, None), family=sm.families.Binomial()).fit()
+    expected = gr.Rasch(gr.read(path)).fit().params
+    np.testing.assert_allclose(-fit.params[-4:], expected[:4], atol=1e-6)
+
+
+def test_no_formula_goes_with_a_frame_that_keeps_extremes(run):
+    out, err = run("convert", LSAT, "--to", "grouped", "--format", "json")
+    assert "formula" not in document(out)
+    assert "--model 3" in err
+
+
+def test_an_r_script(run):
+    assert "eRm::RM" in run("convert", SMALL, "--to", "r", "--package", "eRm").out
+
+
+def test_the_output_file_sets_the_format_and_quiet_is_quiet(run):
+    assert run("fit", SMALL, "-q", "-o", "fit.JSON") == ("", "")
+    assert document(Path("fit.JSON").read_text())["method"] == "jmle"
+
+
+def test_repeated_flags_add_up(run):
+    Path("codes.csv").write_text("a,b,c\n1,0,9\n0,1,-9\n1,0,1\n0,1,0\n0,0,1\n")
+    assert "--missing 9" in run("fit", "codes.csv", status=2).err
+    run("fit", "codes.csv", "--missing", "9", "--missing=-9")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit gone.csv", "Cannot read gone.csv"),
+        ("fit exam.csv -o ./exam.csv", "is an input"),
+        ("fit exam.csv -o no/where.csv", "no folder"),
+        ("fit exam.csv --restriction Q9 -o out.csv", "no item 'Q9'"),
+        ("fit exam.csv --anchors exam.csv", "'item' and 'difficulty'"),
+        ("fit exam.csv --method bayes", "invalid choice"),
+        ("convert exam.csv --to r --format json", "writes text"),
+        ("", "required"),
+    ],
+)
+def test_bad_input(run, line, message):
+    out, err = run(*line.split(), status=2)
+    assert not out
+    assert message in err
+    assert [path.read_text(encoding="utf-8") for path in Path().iterdir()] == [EXTREMES]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_examples_in_the_help_parse(run, command):
+    examples = re.findall(r"^  glmrasch (.*)", run(command, "--help").out, re.M)
+    assert examples
+    for example in examples:
+        build_parser().parse_args(shlex.split(example))
+
+
+def test_version(run):
+    assert run("--version").out == f"glmrasch {gr.__version__}\n"
+
+
+def test_a_closed_pipe_is_no_error():
+    with process("-m", "glmrasch", "convert", LSAT, "-q") as child:
+        child.stdout.close()
+        assert child.stderr.read() == b""
+    assert child.returncode == 141
+
+
+def test_light_commands_import_nothing_heavy_and_ignore_the_locale(run):
+    script = (
+        "import sys; from glmrasch.cli import main\n"
+        "print([main([command, 'exam.csv']) for command in ('fit', 'convert', 'compare')])\n"
+        "print({'statsmodels', 'matplotlib'} & set(sys.modules))"
+    )
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    out, _ = process("-c", script, env=os.environ | plain).communicate()
+    assert out.decode().endswith("[0, 0, 0]\nset()\n")
+    assert "é" in out.decode()
