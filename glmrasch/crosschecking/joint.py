@@ -6,7 +6,7 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking.study import Solution, Study
-from glmrasch.data.cells import DenseCells
+from glmrasch.data.cells import DenseCells, distinct
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.data.screening import screen
 from glmrasch.errors import ConvergenceError
@@ -50,10 +50,8 @@ def abilities_standardised(study: Study) -> Solution | None:
     if not isinstance(counts.cells, DenseCells) or counts.cells.mask is not None:
         return None
     groups = screen(study.grouping.groups, []).groups
-    pattern = DenseCells(counts.cells.shape, counts.correct).answered_sets()
-    score_of = np.zeros(pattern.max() + 1, dtype=np.intp)
-    score_of[pattern] = counts.score
-    patterns = np.bincount(score_of)[groups.score]
+    examples = distinct(list(np.packbits(counts.correct, axis=1).T))[1]
+    patterns = np.bincount(counts.score[examples])[groups.score]
     if len(patterns) < 2:
         return None
 
