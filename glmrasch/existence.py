@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.data.cells import Cells, DenseCells, blocks
+from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
 from glmrasch.data.counts import Counts
 from glmrasch.linear import indicator, null_directions
 
@@ -32,12 +32,13 @@ class Obstacle:
 
 
 def _on_samples(
-    counts: Counts, kept: Array, find: Callable[[Counts, slice], Found | None]
+    counts: Counts, kept: Array, find: Callable[[Counts, Rows], Found | None]
 ) -> Found | None:
     """Run `find` on growing samples. More rows only add edges, so finding nothing is final."""
     n_rows, size = counts.cells.shape[0], 256
     while 2 * size < n_rows:
-        rows = slice(0, None, n_rows // size)
+        # Golden-ratio spacing cannot fall in step with booklets that are dealt in turn.
+        rows = np.sort((np.arange(size) * 0.6180339887 % 1 * n_rows).astype(np.intp))
         if find(counts.take(rows).keep_columns(kept), rows) is None:
             return None
         size *= 8
@@ -170,7 +171,7 @@ def find_marginal_direction(
 ) -> Array | None:
     """The same for MMLE, where each row's ability moves with its `regressors`."""
 
-    def find(part: Counts, rows: slice) -> Array | None:
+    def find(part: Counts, rows: Rows) -> Array | None:
         both = sparse.block_diag([moves, sparse.csr_array(regressors[rows])])
         graph = _through_rows(part.cells, part.correct, part.incorrect)
         return graph_direction(graph, sparse.csr_array(both))

@@ -7,6 +7,7 @@ It is kept in two factors. A `Basis` takes a formula's coefficients to the diffi
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -104,22 +105,39 @@ class Constraints:
     def expand(self, params: Array) -> Array:
         return self.offset + self.lift(params)
 
+    @cached_property
+    def _free(self) -> Array | slice:
+        """The free positions, as a slice where they run on, which indexes without a copy."""
+        count = len(self.free)
+        runs_on = count and self.free[-1] - self.free[0] == count - 1
+        return slice(self.free[0], self.free[0] + count) if runs_on else self.free
+
     def lift(self, params: Array) -> Array:
         """The linear part of `expand`, along the first axis."""
         coefficients = np.empty((len(self.offset), *params.shape[1:]))
-        coefficients[self.free] = params
+        coefficients[self._free] = params
         coefficients[self.tied] = self.ties @ params
         return coefficients
 
     def reduce(self, derivatives: Array) -> Array:
         """The transpose of `lift`."""
-        return derivatives[self.free] + self.ties.T @ derivatives[self.tied]
+        return derivatives[self._free] + self.ties.T @ derivatives[self.tied]
 
     def reduce_square(self, square: Array) -> Array:
-        return self.reduce(self.reduce(square).T)
+        """`reduce` on both sides of a symmetric matrix."""
+        rows = square[self.tied]
+        edge = rows[:, self._free] + rows[:, self.tied] @ self.ties / 2
+        reduced = np.concatenate([self.ties, edge]).T @ np.concatenate([edge, self.ties])
+        reduced += square[self._free][:, self._free]
+        return reduced
 
     def lift_square(self, square: Array) -> Array:
-        return self.lift(self.lift(square).T)
+        """`lift` on both sides of a symmetric matrix."""
+        lifted, edge = np.empty((len(self.offset),) * 2), self.lift(square @ self.ties.T)
+        rows = self._free if isinstance(self._free, slice) else self.free[:, None]
+        lifted[rows, self._free] = square
+        lifted[:, self.tied], lifted[self.tied] = edge, edge.T
+        return lifted
 
     def extended(self, count: int) -> Constraints:
         """The same, followed by `count` free parameters."""

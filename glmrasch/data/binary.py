@@ -94,12 +94,14 @@ def split_frame(frame: pd.DataFrame) -> tuple[Array, Array | None]:
 
 
 def _is_one_array(frame: pd.DataFrame) -> bool:
-    """Whether `to_numpy` gives numbers cheaply. Tall columns are read where they lie."""
-    if not all(isinstance(t, np.dtype) and t.kind in "biuf" for t in set(frame.dtypes.array)):
+    """Whether `to_numpy` gives numbers cheaply. Tall columns that lie apart are read in place."""
+    kinds = {t.kind if isinstance(t, np.dtype) else "O" for t in set(frame.dtypes.tolist())}
+    if not (kinds <= set("iuf") or kinds == {"b"}):  # booleans beside numbers give objects
         return False
-    if len({t.kind == "b" for t in frame.dtypes.array}) > 1:  # bool with numbers gives objects
-        return False
-    return len(frame) < _TALL or not frame.iloc[:, 0].to_numpy().flags.contiguous
+    if len(frame) < _TALL:
+        return True
+    first, last = (frame.iloc[:, at].to_numpy().base for at in (0, -1))
+    return first is not None and first is last
 
 
 def _describer(frame: pd.DataFrame, at: int, by_column: bool) -> Callable[..., tuple[str, Any]]:

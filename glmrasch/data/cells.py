@@ -113,8 +113,7 @@ class DenseCells:
 
     def combine(self, weights: Array, stack: Array) -> Array:
         """Weighted sums of a stack of cell values; `weights` is sums × stack × rows."""
-        by_row = np.ascontiguousarray(weights.transpose(2, 0, 1))
-        return np.matmul(by_row, stack.transpose(1, 0, 2)).transpose(1, 0, 2)
+        return np.einsum("smr,mrc->src", np.ascontiguousarray(weights), stack)
 
     def take(self, rows: Rows) -> tuple[Cells, Rows]:
         """The cells of some rows, and the index that picks out their cell values."""

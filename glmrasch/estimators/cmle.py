@@ -8,6 +8,7 @@ N away from the observed one.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,12 +16,12 @@ from glmrasch._typing import Array
 from glmrasch.data.cells import Cells, blocks
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.abilities import Chances
-from glmrasch.estimators.jmle import JointPoint, Profile, log_odds
+from glmrasch.estimators.jmle import JointPoint, Profile, correction_factor, log_odds
 from glmrasch.estimators.newton import Fit, Point, covariance, maximise
 from glmrasch.estimators.pairs import pair_covariance
 from glmrasch.linear import ParameterMap
 
-_CACHED_VALUES = 1 << 15
+_CACHED_CELLS = 1 << 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,33 +33,48 @@ class Conditional:
 
 def condition(cells: Cells, score: Array, chances: Chances) -> Conditional:
     """Probabilities given each row's score, from `chances` at abilities that suit the scores."""
-    count = int(min(8 * np.sqrt(chances.information.max()) + 9, cells.lengths.max() + 1)) | 1
-    # An odd count avoids ω = −1, where q + pω can vanish. Conjugate roots pair up.
-    angles = 2 * np.pi / count * np.arange(count // 2 + 1)
-    roots, multiplicity = np.exp(1j * angles), np.where(angles > 0, 2, 1) / count
-    offsets = (roots - 1).reshape(-1, *[1] * chances.right.ndim)
     score_chance = np.empty(len(score))
     right, twin = np.empty_like(chances.right), np.empty_like(chances.right)
-    for rows in blocks(cells, _CACHED_VALUES // len(roots)):
+    for rows in blocks(cells, max(_CACHED_CELLS, 32 * cells.size // len(score))):
         part, index = cells.take(rows)
-        p, w = chances.right[index], chances.variance[index]
-        factors = offsets * p
-        factors += 1
-        terms = part.row_products(factors) * np.exp(-1j * np.outer(angles, score[rows]))
-        terms *= multiplicity[:, None]
-        score_chance[rows] = terms.real.sum(axis=0)
-        terms /= score_chance[rows]
-        # An item's share of φ is pω/(q + pω) = (wω + p²)/|q + pω|², so the rest is real.
-        scale = 2 * offsets.real * w
-        scale += 1
-        np.reciprocal(scale, out=scale)
-        powers = np.stack([terms, terms * roots[:, None], terms * roots[:, None] ** 2]).real
-        square = p * p
-        sums = part.combine(powers[:2], scale)
-        right[index] = square * sums[0] + w * sums[1]
-        sums = part.combine(powers, np.square(scale, out=scale))
-        twin[index] = square * (square * sums[0] + 2 * w * sums[1]) + w * w * sums[2]
+        # With the rows innermost in memory, products and sums over items are vectorised.
+        p, w = np.asfortranarray(chances.right[index]), np.asfortranarray(chances.variance[index])
+        score_chance[rows], right[index], twin[index] = _invert(part, score[rows], p, w)
     return Conditional(score_chance, right, twin)
+
+
+def _frequencies(score_variance: Array, length: int) -> tuple[Array, Array]:
+    """The angles of the roots of unity that matter, and the weight of each."""
+    # An odd count avoids ω = −1, where q + pω can vanish. Conjugate roots pair up.
+    count = int(min(8 * np.sqrt(score_variance.max()) + 9, length + 1)) | 1
+    angles = 2 * np.pi / count * np.arange(count // 2 + 1)
+    # |φ| is at most exp(−variance × (1 − cos)), so on a long test the far roots add nothing.
+    angles = angles[score_variance.min() * (1 - np.cos(angles)) < 42]
+    return angles, np.where(angles > 0, 2, 1) / count
+
+
+def _invert(cells: Cells, score: Array, p: Array, w: Array) -> tuple[Array, Array, Array]:
+    angles, weights = _frequencies(cells.row_sums(w), cells.lengths.max())
+    roots = np.exp(1j * angles)
+    offsets = (roots - 1).reshape(-1, *[1] * p.ndim)
+    factors = offsets * p.astype(complex)
+    factors += 1
+    phases = weights[:, None] * np.exp(
+        -1j * np.outer(angles, np.arange(score.min(), score.max() + 1))
+    )
+    terms = cells.row_products(factors) * phases[:, score - score.min()]
+    score_chance = terms.real.sum(axis=0)
+    terms /= score_chance
+    # An item's share of φ is pω/(q + pω) = (wω + p²)/|q + pω|², so the rest is real.
+    scale = 2 * offsets.real * w
+    scale += 1
+    np.reciprocal(scale, out=scale)
+    powers = np.stack([terms, terms * roots[:, None], terms * roots[:, None] ** 2]).real
+    square = p * p
+    once = cells.combine(powers[:2], scale)
+    twice = cells.combine(powers, np.square(scale, out=scale))
+    twin = square * (square * twice[0] + 2 * w * twice[1]) + w * w * twice[2]
+    return score_chance, square * once[0] + w * once[1], twin
 
 
 class ConditionalPoint(Point):
@@ -68,7 +84,7 @@ class ConditionalPoint(Point):
         expected = groups.cells.column_sums(self.given.right, groups.size)
         self.gradient = joint.basis.pull(expected - groups.totals)
 
-    @property
+    @cached_property
     def llf(self) -> float:
         scores = self.joint.groups.size @ np.log(self.given.score_chance)
         return self.joint.llf_at_chances - float(scores)
@@ -83,7 +99,9 @@ class ConditionalPoint(Point):
 
 def fit(groups: ScoreGroups, model: ParameterMap) -> Fit:
     profile = Profile(groups, model.basis)
-    start = model.nearest(1.1 * log_odds(groups))
+    # Bias-corrected JMLE is close, and costs less than one conditional step.
+    joint = maximise(profile, model, model.nearest(1.15 * log_odds(groups)), converged=0.05)
+    start = model.nearest(correction_factor(groups) * joint.point.difficulty)
     best = maximise(lambda coefficients: ConditionalPoint(profile(coefficients)), model, start)
     point = best.point
     cov = covariance(point.information(), model)

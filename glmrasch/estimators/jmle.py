@@ -50,7 +50,7 @@ class JointPoint(Point):
     def llf_at_chances(self) -> float:
         return self.chances.llf(self.groups, self.difficulty)
 
-    @property
+    @cached_property
     def llf(self) -> float:
         gain = self.chances.information * self._last_step**2 / 2
         return self.llf_at_chances + float(self.groups.size @ gain)

@@ -7,6 +7,7 @@ regression, fitted when the iteration heads there.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class MarginalPoint(Point):
             ]
         )
 
-    @property
+    @cached_property
     def llf(self) -> float:
         groups = self.sample.groups
         return float(groups.size @ self.posterior.log_marginal - groups.totals @ self.difficulty)
@@ -98,7 +99,7 @@ class BoundaryPoint(Point):
         by_slope = (groups.size * self.excess) @ sample.regressors
         self.gradient = np.concatenate([sample.basis.pull(expected - groups.totals), by_slope])
 
-    @property
+    @cached_property
     def llf(self) -> float:
         return self.chances.llf(self.sample.groups, self.difficulty)
 

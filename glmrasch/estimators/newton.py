@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -32,7 +32,7 @@ class Point:
 
     gradient: Array
 
-    @property
+    @cached_property
     def llf(self) -> float:
         raise NotImplementedError
 
@@ -66,7 +66,12 @@ class Fit:
     ability: Array | None = None  # by score group, where the estimator yields it on the way
 
 
-def maximise(objective: Callable[[Array], P], model: ParameterMap, start: Array) -> Maximum[P]:
+def maximise(
+    objective: Callable[[Array], P],
+    model: ParameterMap,
+    start: Array,
+    converged: float = _CONVERGED,
+) -> Maximum[P]:
     """The maximum of `objective`, from a `start` that obeys the model's constraints."""
     constraints = model.constraints
     coefficients, point = start, objective(start)
@@ -81,7 +86,7 @@ def maximise(objective: Callable[[Array], P], model: ParameterMap, start: Array)
         slow = reach > previous / 10
         # Rounding can stop a weakly determined estimate short: within 1e-6 standard errors.
         stalled = slow and fresh and reach < 1e-2 and point.gradient @ step < 1e-12
-        if reach < _CONVERGED or stalled:
+        if reach < converged or stalled:
             coefficients = coefficients + step
             return Maximum(coefficients, objective(coefficients), steps)
 
@@ -103,11 +108,11 @@ def covariance(information: Array, model: ParameterMap) -> Array:
     """The inverse information under the constraints, as a covariance of the coefficients."""
     inverse = model.constraints.reduce_square(information)
     if inverse.size:
-        factor, failed = lapack.dpotrf(inverse, overwrite_a=True)
+        factor, failed = lapack.dpotrf(inverse.T, overwrite_a=True)  # in Fortran order: no copy
         if failed:
             raise ConvergenceError("The information matrix is singular at the estimates.")
         upper = lapack.dpotri(factor, overwrite_c=True)[0]
-        inverse = upper + upper.T
+        inverse = np.add(upper, upper.T, order="C")
         np.fill_diagonal(inverse, upper.diagonal())
     return model.constraints.lift_square(inverse)
 

@@ -7,8 +7,10 @@ the covariance is a sandwich clustered by person.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +23,7 @@ from glmrasch.linear import Basis, ParameterMap
 
 _DIRECT_SOLVE = 500  # items; past this, steps are by conjugate gradients
 _BLOCK = 1 << 16
+_PERSONS_A_BOOKLET = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +68,10 @@ class PairPoint(Point):
         self.gradient = basis.pull(pairs.by_item(shortfall, -shortfall))
 
     @cached_property
-    def _llf(self) -> float:
-        pairs = self.pairs
-        return float(
-            (pairs.games * np.log(self.chance) + (pairs.games - pairs.wins) * self.gap).sum()
-        )
-
-    @property
     def llf(self) -> float:
-        return self._llf
+        pairs = self.pairs
+        terms = pairs.games * np.log(self.chance) + (pairs.games - pairs.wins) * self.gap
+        return float(terms.sum())
 
     def _weights(self) -> tuple[Array, Array]:
         weights = self.pairs.games * self.odds_against * self.chance**2
@@ -122,52 +120,77 @@ def fit(persons: Counts, model: ParameterMap) -> Fit:
 def count_wins(persons: Counts) -> Matrix:
     cells = persons.cells
     if not isinstance(cells, DenseCells):
-        passed, failed = (
-            cells.matrix(v.astype(float)) for v in (persons.correct, persons.incorrect)
-        )
+        passed, failed = (cells.matrix(1.0 * v) for v in (persons.correct, persons.incorrect))
         return passed.T @ failed
     wins = np.zeros((cells.shape[1],) * 2)
-    for part in map(persons.take, blocks(cells, max(4 * _BLOCK, 4 * wins.size))):
-        passed = part.correct.astype(np.float32)  # exact: a block has fewer than 2²⁴ rows
-        if cells.mask is None:
-            both = passed.T @ passed
-            wins += both.diagonal()[:, None] - both
+    for square, passed, failed in _panels(persons, cells, np.float32):  # exact below 2²⁴ persons
+        if failed is None:
+            both = passed @ passed.T
+            wins[square] += both.diagonal()[:, None] - both
         else:
-            wins += passed.T @ part.incorrect.astype(np.float32)
+            wins[square] += passed @ failed.T
     return wins
+
+
+def _panels(
+    persons: Counts, cells: DenseCells, dtype: type
+) -> Iterator[tuple[Any, Array, Array | None]]:
+    """Blocks of items × persons: where their items stand in a square table, passes and failures.
+
+    Failures are None where all was answered. Booklets go one at a time, on their own items.
+    """
+    parts: Iterable[tuple[Any, Array, Array | None]]
+    if cells.mask is None:
+        parts = [(..., persons.correct.T, None)]
+    elif (sets := cells.answered_sets()).max() * _PERSONS_A_BOOKLET > len(sets):
+        parts = [(..., persons.correct.T, persons.incorrect.T)]
+    else:
+        booklets = np.split(np.argsort(sets, kind="stable"), np.cumsum(np.bincount(sets))[:-1])
+        own = ((rows, np.flatnonzero(cells.mask[rows[0]])) for rows in booklets)
+        parts = (
+            (np.ix_(items, items), persons.correct[rows].T[items], None) for rows, items in own
+        )
+    for square, passed, failed in parts:
+        step = max(_BLOCK // max(len(passed), 1), 4 * len(passed))
+        for span in (np.s_[:, at : at + step] for at in range(0, passed.shape[1], step)):
+            yield (
+                square,
+                passed[span].astype(dtype, order="C"),
+                None if failed is None else failed[span].astype(dtype, order="C"),
+            )
 
 
 def sandwich(persons: Counts, basis: Basis, coefficients: Array, naive: Array) -> Array:
     """The covariance clustered by person, from that of independent pairs."""
-    difficulty = basis.difficulties(coefficients)
-    cells, meat = persons.cells, np.zeros_like(naive)
+    cells, difficulty = persons.cells, basis.difficulties(coefficients)
     if isinstance(cells, DenseCells):
         upset = 1 / (1 + np.exp(difficulty - difficulty[:, None]))
-        size = max(_BLOCK, 4 * upset.size)
-        scores = (_dense_scores(persons.take(rows), upset) for rows in blocks(cells, size))
+        meat = np.zeros_like(upset)
+        for square, passed, failed in _panels(persons, cells, np.float64):
+            scores = _dense_scores(passed, failed, upset[square])
+            meat[square] += scores @ scores.T
+        meat = basis.project(meat)
     else:
         size = (1 << 24) * cells.size // int(cells.lengths @ cells.lengths)
-        scores = (_sparse_scores(persons.take(rows), difficulty) for rows in blocks(cells, size))
-    for block in scores:
-        meat += basis.gram(block)
+        parts = map(persons.take, blocks(cells, size))
+        meat = sum((basis.gram(_sparse_scores(part, difficulty)) for part in parts), 0 * naive)
     cov = naive @ meat @ naive
     return (cov + cov.T) / 2
 
 
-def _dense_scores(persons: Counts, upset: Array) -> Array:
+def _dense_scores(passed: Array, failed: Array | None, upset: Array) -> Array:
     """Each person's gradient. `upset[i, j]` is the chance that j, not i, is the item passed."""
-    passed = persons.correct.astype(float)
-    if isinstance(persons.cells, DenseCells) and persons.cells.mask is None:
+    scores = upset.T @ passed
+    if failed is None:
         # With everything answered, upset + upset.T = 1 makes one product do for two.
-        from_passed = passed @ upset
-        n_failed = len(upset) - persons.score
-        passed *= upset.sum(axis=0) - n_failed[:, None] - 2 * from_passed
-        return passed + from_passed
-    failed = persons.incorrect.astype(float)
-    scores = passed @ upset
-    scores *= failed
-    passed *= failed @ upset.T
-    scores -= passed
+        when_passed = passed.sum(axis=0) - upset.sum(axis=1)[:, None]
+        when_passed -= scores
+        when_passed -= scores
+    else:
+        scores *= failed
+        when_passed = -upset @ failed
+    when_passed *= passed
+    scores += when_passed
     return scores
 
 
