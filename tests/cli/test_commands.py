@@ -35,7 +35,7 @@ def run(capsys, tmp_path, monkeypatch):
 
 
 def table(text, index="item"):
-    return pd.read_csv(io.StringIO(text), index_col=index, float_precision="round_trip")
+    return pd.read_csv(io.StringIO(text), index_col=index)
 
 
 def document(text):
