@@ -1,4 +1,4 @@
-"""Accounts of an output: an estimator, a correction, a unit and a sign, held against the numbers."""
+"""Accounts of an output: an estimator, correction, unit and sign, held against the numbers."""
 
 from __future__ import annotations
 
@@ -72,6 +72,11 @@ class Account:
         return not self.faults.any()
 
     @cached_property
+    def support(self) -> int:
+        """The distinct difficulties that agree. Items with equal totals agree for nothing."""
+        return len(np.unique(self.solution.difficulty[self.comparison.inside].round(3)))
+
+    @cached_property
     def origin(self) -> Origin | None:
         return find_origin(self.comparison, self.theirs, self.solution)
 
@@ -114,11 +119,16 @@ def solutions(
 
 def accounts(claim: Claim, estimator: Estimator, solution: Solution) -> Iterator[Account]:
     """Every account with this estimator, the plainest first."""
+    allowed = claim.study.slack
+    if estimator.variant:  # each is one program's, whose rule for stopping is known to be tight
+        allowed = np.where(claim.study.screened.kept_items, allowed / 4, allowed)
 
     def account(theirs: Printed, correction: Factor, unit: Factor, sign: float) -> Account | None:
         slope = sign * unit.value * correction.value
-        found = compare(theirs, solution.difficulty, slope, claim.study.slack)
-        return found and Account(claim, estimator, solution, correction, unit, theirs.values, found)
+        found = compare(theirs, solution.difficulty, slope, allowed)
+        if found is None:
+            return None
+        return Account(claim, estimator, solution, correction, unit, theirs.values, found)
 
     completions = claim.completions()
     ratio = spread_ratio(claim.estimates.values, solution.difficulty)

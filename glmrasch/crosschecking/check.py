@@ -12,12 +12,13 @@ from glmrasch.crosschecking import wording
 from glmrasch.crosschecking.accounts import Claim, solutions
 from glmrasch.crosschecking.conventions import EXACT
 from glmrasch.crosschecking.frames import COLUMNS, item_frame, person_frame
+from glmrasch.crosschecking.judging import judge
 from glmrasch.crosschecking.matching import Matching, matchings
 from glmrasch.crosschecking.objections import objections
 from glmrasch.crosschecking.person_verdicts import PersonVerdict, judge_persons
 from glmrasch.crosschecking.result import CrossCheck
 from glmrasch.crosschecking.study import Study
-from glmrasch.crosschecking.verdicts import Verdict, judge
+from glmrasch.crosschecking.verdicts import Verdict
 from glmrasch.data.table import as_responses
 from glmrasch.errors import RaschError, listed
 from glmrasch.readers.outputs.output import Output
@@ -112,7 +113,7 @@ def _item_verdicts(
         if found := list(objections(study, output, matching)):
             sentences = [sentence for sentence, _ in found]
             named = np.any([items for _, items in found], axis=0)
-            if verdict.agrees:
+            if verdict.agrees and verdict.account:
                 close = f"The estimates themselves fit {wording.short_name(verdict.account)}."
                 verdict = replace(verdict, sentences=[close])
             verdict = replace(

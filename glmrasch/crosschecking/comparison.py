@@ -1,6 +1,6 @@
 """Two sets of numbers on a known slope: the offset, and what is left."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,18 @@ class Comparison:
     def zero(self) -> float:
         """Where their 0 lies on our scale."""
         return -self.offset / self.slope
+
+    def centred(self) -> "Comparison":
+        """With the offset that makes the gaps sum to zero, for when no item is singled out."""
+        shift = float(np.nanmean(self.gaps))
+        gaps = self.gaps - shift
+        return replace(
+            self,
+            offset=self.offset + self.slope * shift,
+            gaps=gaps,
+            inside=np.abs(gaps) <= self.tolerances,
+            excess=max(float(np.nanmax(np.abs(gaps))) - self.rounding, 0.0),
+        )
 
     def convert(self, theirs: Array) -> Array:
         return (theirs - self.offset) / self.slope

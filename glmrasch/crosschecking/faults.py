@@ -8,60 +8,51 @@ from glmrasch._typing import Array
 from glmrasch.crosschecking.accounts import Account
 from glmrasch.crosschecking.comparison import compare, robust_line
 from glmrasch.crosschecking.conventions import Factor
-from glmrasch.crosschecking.joint import item_step
-from glmrasch.errors import listed, quoted
-from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.errors import counted, listed, quoted
 
 _MOST_DESCRIBED = 8
 
 
 def free_line(tried: list[Account]) -> Account:
-    """The estimator that lies closest on any slope. It diagnoses; it never makes an agreement."""
+    """The exact estimator that lies closest on any slope. By itself it is never an agreement."""
     lines = []
-    for account in {account.estimator: account for account in tried}.values():
+    for account in {a.estimator: a for a in tried if not a.estimator.variant}.values():
         claim, ours = account.claim, account.solution.difficulty
         slope = robust_line(claim.estimates.values, ours)[1]
-        fit = compare(claim.estimates, ours, slope, claim.study.slack) if slope else None
-        if fit and not (account.estimator.variant and lines):
-            theirs = np.where(claim.omitted.sum() == 1 and claim.omitted, 0, claim.estimates.values)
-            lines.append(
-                replace(
-                    account,
-                    correction=Factor(),
-                    unit=Factor(abs(slope)),
-                    theirs=theirs,
-                    comparison=fit,
+        for theirs in claim.completions() if slope else ():
+            if fit := compare(theirs, ours, slope, claim.study.slack):
+                unit = Factor(abs(slope))
+                lines.append(
+                    replace(
+                        account,
+                        correction=Factor(),
+                        unit=unit,
+                        theirs=theirs.values,
+                        comparison=fit,
+                    )
                 )
-            )
-    return min(lines, key=lambda line: np.nanmedian(np.abs(line.comparison.gaps)), default=tried[0])
 
+    def misfit(line: Account) -> tuple[bool, float]:
+        return not line.agrees, float(np.nanmean(np.sqrt(np.abs(line.comparison.gaps))))
 
-def next_cycle(account: Account) -> float:
-    """The furthest that one more cycle of JMLE would move an item from their values."""
-    groups, kept = account.claim.study.screened.groups, account.solution.finite
-    gaps = account.comparison.gaps[kept]
-    if not np.abs(gaps).max() < 5:
-        return np.inf
-    difficulty = account.solution.difficulty[kept] + gaps
-    ability = solve_abilities(groups.cells, groups.score, difficulty).ability
-    step = item_step(groups, ability, difficulty, groups.totals)
-    return float(np.abs(step - step.mean()).max())
+    return min(lines, key=misfit, default=tried[0])
 
 
 def each_fault(account: Account, faults: Array) -> list[str]:
-    """A sentence for each of the first few items at fault."""
+    """Their count, then a sentence for each of the first few items at fault."""
     items, fit, ours = (
         account.claim.study.data.items,
         account.comparison,
         account.solution.difficulty,
     )
-    converted, sentences = fit.convert(account.theirs), []
-    left = list(np.flatnonzero(faults))
+    converted = fit.convert(account.theirs)
+    sentences = [f"The estimates disagree on {counted(faults.sum(), 'item')}."]
+    left = np.flatnonzero(faults).tolist()
 
     def fits(value: float, item: int) -> bool:
         return bool(np.isfinite(ours[item]) and abs(value - ours[item]) <= 2 * fit.tolerances[item])
 
-    while left and len(sentences) < _MOST_DESCRIBED:
+    while left and len(sentences) <= _MOST_DESCRIBED:
         item = left.pop(0)
         name, gap = quoted(items[item]), fit.gaps[item]
         partners = [j for j in left if fits(converted[item], j) and fits(converted[j], item)]

@@ -10,7 +10,7 @@ from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.abilities import Chances
 from glmrasch.estimators.mmle import MarginalPoint, Sample
-from glmrasch.estimators.newton import Point, maximise
+from glmrasch.estimators.newton import Point, covariance, maximise
 from glmrasch.estimators.quadrature import Posterior
 
 
@@ -63,16 +63,16 @@ class _LaplacePoint(Point):
 
 def unit_variance(study: Study) -> Solution:
     """The standard deviation of ability is fixed at 1."""
-    params = _maximise(study, _UnitVariancePoint, study.result("mmle").fit.coefficients[:-1])
-    return _solution(study, params[:-1], params[-1], 1.0)
+    params, cov = _maximise(study, _UnitVariancePoint, study.result("mmle").fit.coefficients[:-1])
+    return replace(_solution(study, params[:-1], params[-1], 1.0), cov=cov)
 
 
 def laplace(study: Study) -> Solution | None:
     *start, sd = study.result("mmle").fit.coefficients
     if not sd:
         return None
-    params = _maximise(study, _LaplacePoint, np.append(start, np.log(sd)))
-    return _solution(study, params[:-2], params[-2], np.exp(params[-1]))
+    params, cov = _maximise(study, _LaplacePoint, np.append(start, np.log(sd)))
+    return replace(_solution(study, params[:-2], params[-2], np.exp(params[-1])), cov=cov)
 
 
 def on_grid(study: Study, count: int) -> Solution | None:
@@ -138,11 +138,21 @@ def margins(study: Study, sd: float | None = None) -> Solution:
     return _solution(study, solve(sd), 0.0, sd)
 
 
-def _maximise(study: Study, point: Callable[[Sample, Array], Point], start: Array) -> Array:
+def _maximise(
+    study: Study, point: Callable[[Sample, Array], Point], start: Array
+) -> tuple[Array, Callable[[], Array]]:
+    """The maximum, and its covariance on demand, from differences of the gradient."""
     problem = study.result("mmle").problem
     sample, model = Sample(problem.groups, problem.map.basis, problem.regressors), problem.map
     model = replace(model, constraints=model.constraints.extended(len(start) - model.basis.size))
-    return maximise(lambda params: point(sample, params), model, start).coefficients
+    best = maximise(lambda params: point(sample, params), model, start)
+
+    def cov() -> Array:
+        nudged = best.coefficients + 1e-6 * np.eye(len(start))
+        slopes = (best.point.gradient - [point(sample, x).gradient for x in nudged]) / 1e-6
+        return covariance((slopes + slopes.T) / 2, model)
+
+    return best.coefficients, cov
 
 
 def _solution(study: Study, difficulty: Array, mean: float, sd: float) -> Solution:

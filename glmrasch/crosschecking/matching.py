@@ -16,7 +16,7 @@ from glmrasch.readers.words import word
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})(\D*)")
 _MADE_UP = re.compile(r"([PV]?)([01])")  # the first of the names that programs give to bare rows
-_INTERCEPTS = ("intercept", "const")
+_NO_ITEMS = ("intercept", "const", "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ def _by_keys(
     for row, (label, key) in enumerate(zip(theirs, keys, strict=True)):
         if key in position and rows[position[key]] < 0:
             rows[position[key]] = row
-        elif key is None or word(label) in _INTERCEPTS:
+        elif key is None or word(label) in _NO_ITEMS:
             ignored.append(label)
         else:
             foreign.append(label)

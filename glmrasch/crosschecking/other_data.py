@@ -58,7 +58,7 @@ def _gaps_scored_wrong(claim: Claim) -> Iterator[Slip]:
     if isinstance(counts.cells, DenseCells) and counts.cells.mask is not None:
         yield Slip(
             "They scored the missing answers as wrong, and the data leave them out.",
-            ~counts.cells.mask.all(axis=0),
+            claim.study.grouping.groups.answered < counts.cells.shape[0],
             _with_counts(claim, Counts(DenseCells(counts.cells.shape), counts.correct)),
         )
 

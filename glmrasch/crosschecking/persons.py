@@ -78,7 +78,7 @@ class PersonAccount:
             usual = ranked.groupby("group")["value"].transform("first").sort_index().to_numpy()
             alike = np.isclose(converted, usual, rtol=0, atol=self.comparison.tolerances.max())
             # A score of 1 lies about 1.3 logits inside a score of 0.3, and a WLE is nearer still.
-            inward = rows.side * (self.ours - converted) > 1.4
+            inward = np.where(rows.side > 0, 1, -1) * (self.ours - converted) > 1.4
             faults |= self.is_stand_in & ~np.isnan(converted) & (inward | ~alike)
         return faults
 

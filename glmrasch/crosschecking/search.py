@@ -31,20 +31,17 @@ def search(claim: Claim) -> list[Account]:
     for estimators in (EXACT, VARIANTS):
         for estimator, solution in solutions(claim.study, estimators):
             tried += (found := list(accounts(claim, estimator, solution)))
-            if any(map(is_sharp, found)):
+            if any(map(_is_sharp, found)):
                 return tried
         if any(_is_plain(account) for account in tried):
             break
     return tried
 
 
-def is_sharp(account: Account) -> bool:
+def _is_sharp(account: Account) -> bool:
     """Whether most items agree too closely for any other estimator to do as well."""
-    comparison = account.comparison
-    inside = account.solution.difficulty[comparison.inside]
-    if comparison.blur >= SHARP / 10 or comparison.outside.sum() >= len(inside):
-        return False
-    return len(np.unique(inside.round(3))) > 2  # items with equal totals agree for nothing
+    fit = account.comparison
+    return fit.blur < SHARP / 10 and account.support > max(2, fit.outside.sum())
 
 
 def _is_plain(account: Account) -> bool:
@@ -63,9 +60,9 @@ def tied(agreeing: Sequence[C]) -> list[C]:
 
 def ranked(agreeing: list[Account]) -> list[Account]:
     """The tied accounts. A known origin and a known kind of error count, then plainness."""
-    close = tied(agreeing)
-    if placed := [account for account in agreeing if account.origin]:
-        close = [account for account in agreeing if account in {*close, *tied(placed)}]
+    placed = [account for account in agreeing if account.origin]
+    chosen = {*tied(agreeing), *tied(placed or agreeing)}
+    close = [account for account in agreeing if account in chosen]
     return sorted(close, key=lambda account: (not account.origin, not account.error_kind))
 
 

@@ -36,14 +36,15 @@ def error_kinds(
         if origin and origin.item is not None and kept[origin.item]:
             yield f"{name}, for the distance from the item at 0", against(kept[: origin.item].sum())
         if family == "mmle":
-            yield f"{name}, for the distance from the mean ability", against(-2)
+            yield f"{name}, for the distance from the mean ability", against(kept.sum())
 
     if family == "pmle":
         yield from from_cov("a sandwich clustered by person", result.cov)
         naive = fit_pairs(Pairs.of(wins(study, kept)), problem.map).cov
         yield from from_cov("those of independent pairs, which understate the error", naive)
     else:
-        yield from from_cov("from the full inverse information", result.fit.cov)
+        cov = solution.cov() if solution.cov else result.fit.cov
+        yield from from_cov("from the full inverse information", cov)
 
     diagonal = "the diagonal kind, 1/√Σpq, which takes the abilities as known"
     difficulty = solution.difficulty[solution.finite]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,7 @@ class Solution:
     sd: float | None = None  # of the abilities, for the marginal estimators
     joint: tuple[ScoreGroups, Array] | None = None  # who was in a joint fit, and their abilities
     nodes: Array | None = None  # of a fixed quadrature grid
+    cov: Callable[[], Array] | None = None  # where it is not that of the family's exact estimator
 
     @classmethod
     def centred(
@@ -67,7 +69,8 @@ class Study:
         result = self.result(method)
         groups, ability = result.problem.groups, result.fit.ability
         if method == "mmle":
-            return Solution(result.difficulty, *map(float, result.fit.coefficients[-2:]))
+            mean, sd = map(float, result.fit.coefficients[-2:])
+            return Solution(result.difficulty, mean, sd)
         if method == "jmle" and ability is not None:
             mean = float(np.average(ability, weights=groups.size))
             return Solution(result.difficulty, mean, joint=(groups, ability))

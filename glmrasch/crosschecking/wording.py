@@ -62,7 +62,7 @@ def conventions(account: Account) -> str:
 def _origin(account: Account) -> str:
     origin, items = account.origin, account.claim.study.data.items
     if origin is None:
-        return f"with an origin of their own, which puts the mean item at {account.comparison.offset:.4g}"
+        return f"with the mean item at {account.comparison.offset:.4g}"
     if origin.kind == SUM_ZERO:
         return "and sum to zero"
     if origin.kind == MEAN_ABILITY:
@@ -72,7 +72,8 @@ def _origin(account: Account) -> str:
 
 def remainder(comparison: Comparison, after: str = "") -> str:
     within = ", which is their rounding" if comparison.rounding > 1e-6 > comparison.excess else ""
-    return f"With {formula(comparison)}, the largest gap{after} is {logits(comparison.largest)}{within}."
+    gap = logits(comparison.largest)
+    return f"With {formula(comparison)}, the largest gap{after} is {gap}{within}."
 
 
 def details(account: Account) -> list[str]:

@@ -19,14 +19,9 @@ def winsteps_control(data: Any) -> str:
 
     It asks for tight convergence, and for the item and person files that `crosscheck` reads.
 
-    >>> print(winsteps_control(pd.DataFrame({"a": [1, 0], "b": [None, 1]}, ["Ann", "Bo"]))[-33:])
-    &END
-    a
-    b
-    END NAMES
-    1. Ann
-    01 Bo
-    <BLANKLINE>
+    >>> wide = pd.DataFrame({"a": [1, 0], "b": [None, 1]}, ["Ann", "Bo"])
+    >>> winsteps_control(wide).splitlines()[-6:]
+    ['&END', 'a', 'b', 'END NAMES', '1. Ann', '01 Bo']
     """
     data = as_responses(data, "A Winsteps file")
     rows = response_strings(data)

@@ -9,7 +9,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers.labels import cleaned
-from glmrasch.readers.outputs.numbers import is_number, is_number_or_gap, printed
+from glmrasch.readers.outputs.numbers import is_fraction, is_number_or_gap, printed
 from glmrasch.readers.outputs.output import Output
 from glmrasch.readers.words import word
 
@@ -69,7 +69,7 @@ def _estimates(columns: Columns, where: str) -> str:
         for name, cells in columns.items()
         if name != _find(columns, _ERRORS)
         and all(map(is_number_or_gap, distinct := set(cells)))
-        and any(is_number(cell) and not cell.strip().isdecimal() for cell in distinct)
+        and any(map(is_fraction, distinct))
     ]
     if len(fractional) == 1:
         return fractional[0]
@@ -84,10 +84,10 @@ def _labels(columns: Columns, count: int) -> pd.Index:
     named = _find(columns, _LABELS)
     texts = [name for name, cells in columns.items() if not is_number_or_gap(cells[0])]
     for name in (named, *texts[:1], "", _find(columns, "entry")):
-        if name in columns:
+        if name is not None and name in columns:
             labels = pd.Index([cleaned(cell) for cell in columns[name]], dtype=object)
             # A person's name may be only a sex or a class. An item's repeats are refused later.
-            if all(labels) and 2 * labels.nunique() > count:
+            if 2 * len(set(labels) - {""}) > count:
                 return labels
     return pd.Index(np.arange(1, count + 1).astype(str), dtype=object)
 

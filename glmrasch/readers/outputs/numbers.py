@@ -25,6 +25,11 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(text) or _INFINITE.fullmatch(text))
 
 
+def is_fraction(cell: str) -> bool:
+    """Whether it is a number, and no count."""
+    return is_number(cell) and not cell.strip().isdecimal()
+
+
 def is_number_or_gap(cell: str) -> bool:
     return is_number(cell) or bool(_NO_NUMBER.fullmatch(_plain(cell)))
 

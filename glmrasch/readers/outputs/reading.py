@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from glmrasch.errors import RaschError
+from glmrasch.readers.formats import open_sheet
+from glmrasch.readers.options import Options
 from glmrasch.readers.outputs.columns import from_columns
 from glmrasch.readers.outputs.conquest import is_conquest, read_conquest
 from glmrasch.readers.outputs.output import Output
-from glmrasch.readers.outputs.tables import frame_table, text_table
+from glmrasch.readers.outputs.tables import frame_table, table, text_table
 from glmrasch.readers.outputs.winsteps import is_winsteps, read_winsteps
 from glmrasch.readers.text import read_text
 
@@ -25,6 +27,10 @@ def read_output(given: Any, column: str | None = None) -> Output:
     """
     if isinstance(given, str | PathLike):
         path = Path(given).expanduser()
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            sheet = open_sheet(path, Options.of({"header": 0}))[0]
+            rows = np.column_stack(list(next(sheet.chunks(())).columns.values())).tolist()
+            return from_columns(table(rows, sheet.where), sheet.where, column)
         lines = read_text(path).split("\n")
         if is_winsteps(lines):
             return read_winsteps(lines, path.name, column)

@@ -10,7 +10,7 @@ import pandas as pd
 from glmrasch.errors import RaschError, counted
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.outputs.columns import Columns
-from glmrasch.readers.outputs.numbers import is_number, is_number_or_gap
+from glmrasch.readers.outputs.numbers import is_fraction, is_number, is_number_or_gap
 
 _SEPARATORS = "\t;,| "  # on a tie the first wins: commas between semicolons are decimal
 
@@ -50,14 +50,15 @@ def text_table(lines: list[str], where: str) -> Columns:
 
 
 def table(rows: list[list[str]], where: str) -> Columns:
-    """The rows from the first that holds a number, under the row before it."""
+    """The rows of numbers, under the row before them."""
     rows = [row for row in rows if any(row)]
-    first = next((at for at, row in enumerate(rows) if _is_data(row)), None)
-    if first is None:
+    numbered = [at for at, row in enumerate(rows) if any(map(is_number, row))]
+    if not numbered:
         raise RaschError(f"{where} has no estimates.")
+    # A title may hold a year, so a fraction is the surer sign of the table.
+    first = next((at for at in numbered if any(map(is_fraction, rows[at]))), numbered[-1])
     width = len(rows[first])
-    # A header may be followed by rows with no estimate.
-    while first > 1 and len(rows[first - 1]) == width and _has_only_gaps(rows[first - 1]):
+    while first and len(rows[first - 1]) == width and _is_data(rows[first - 1]):
         first -= 1
     for row in rows[first:]:
         if len(row) != width:
@@ -74,13 +75,9 @@ def table(rows: list[list[str]], where: str) -> Columns:
 
 
 def _is_data(row: list[str]) -> bool:
-    # pandas heads an unnamed Series with 0, and a title may hold a year.
-    numbers = [cell for cell in row if is_number(cell)]
-    return bool(numbers) and row not in (["", "0"], ["0"], ["item", "0"])
-
-
-def _has_only_gaps(row: list[str]) -> bool:
-    return len(row) > 1 and all(map(is_number_or_gap, row[1:])) and any(row[1:])
+    if row in (["0"], ["", "0"], ["item", "0"]):  # how pandas heads a Series with no name
+        return False
+    return any(cell and is_number_or_gap(cell) for cell in row)
 
 
 def frame_table(given: pd.DataFrame | pd.Series) -> Columns:
@@ -92,5 +89,6 @@ def frame_table(given: pd.DataFrame | pd.Series) -> Columns:
     for name, cells in frame.items():
         # pandas reads R's row names into a column of this name.
         key = "" if name == "Unnamed: 0" else str(name)
-        columns[key] = cells.to_numpy().astype(str).astype(object)
+        texts = cells.to_numpy().astype(str).tolist()
+        columns[key] = np.array([text.removesuffix(".0") for text in texts], dtype=object)
     return columns

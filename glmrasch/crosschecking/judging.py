@@ -1,0 +1,125 @@
+"""Judge the item estimates: explain the agreement, or name what is at fault."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmrasch.crosschecking import wording
+from glmrasch.crosschecking.accounts import Account, Claim
+from glmrasch.crosschecking.comparison import SHARP
+from glmrasch.crosschecking.faults import each_fault, free_line
+from glmrasch.crosschecking.other_data import slips
+from glmrasch.crosschecking.search import nearest, ranked, search
+from glmrasch.crosschecking.stopping import stopped_early
+from glmrasch.crosschecking.verdicts import Verdict, agreement
+from glmrasch.errors import counted, listed
+
+_NEAR_MISS = 0.03  # logits
+
+
+def judge(claim: Claim) -> Verdict:
+    """Try the diagnoses from the most exact to the most vague."""
+    tried = search(claim)
+    if agreeing := [account for account in tried if account.agrees]:
+        return agreement(ranked(agreeing))
+    if not tried:
+        sentence = "The estimates have too few finite values, or too few digits, to confirm."
+        return Verdict(False, [sentence], claim.study.screened.kept_items, None)
+    best = nearest(tried, [account.support for account in tried])
+    if _mostly_agrees(best) and best.comparison.blur < SHARP:
+        return _all_but_a_few(best)
+    if verdict := stopped_early(tried) or _other_data(best):
+        return verdict
+    line = free_line(tried)
+    if line.agrees:
+        return _unknown_slope(line)
+    fit = best.comparison
+    # A slightly wrong slope leaves the middle items inside, and would fault the innocent ends.
+    barely_outside = fit.outside & (np.abs(fit.gaps) < 4 * fit.tolerances)
+    if _mostly_agrees(best) and barely_outside.sum() <= 1:
+        is_loose = fit.excess > fit.rounding / 2 + 5 * SHARP
+        return (_near_miss(tried) if is_loose else None) or _all_but_a_few(best)
+    return _near_miss(tried) or _outliers(line) or _unexplained(line)
+
+
+def _mostly_agrees(account: Account) -> bool:
+    return (
+        account.support > 1 and account.comparison.inside.sum() > account.comparison.outside.sum()
+    )
+
+
+def _all_but_a_few(account: Account) -> Verdict:
+    faults = account.faults
+    if account.claim.omitted.sum() == 1 and (faults & account.claim.listed).any():
+        faults = faults & account.claim.listed  # the reference was only inferred from them
+    sentences = [
+        *each_fault(account, faults),
+        f"The rest agree with {wording.short_name(account)}.",
+        wording.remainder(account.comparison, " among them"),
+    ]
+    return Verdict(False, sentences, faults, account, account.estimator.family)
+
+
+def _other_data(shown: Account) -> Verdict | None:
+    for slip in slips(shown.claim):
+        if agreeing := [account for account in search(slip.claim) if account.agrees]:
+            best = ranked(agreeing)[0]
+            sentences = [
+                "The estimates disagree.",
+                slip.sentence,
+                f"On data changed in that way, they agree with {wording.short_name(best)}.",
+                wording.remainder(best.comparison),
+            ]
+            return Verdict(False, sentences, slip.items, shown, best.estimator.family)
+    return None
+
+
+def _on(line: Account) -> str:
+    return f"a straight line on {line.estimator.name}, of slope {line.comparison.slope:.4g}"
+
+
+def _unknown_slope(line: Account) -> Verdict:
+    sentences = [
+        f"The estimates disagree. They lie on {_on(line)}, but no convention gives that slope.",
+        "A fit that did not converge, a penalty or another model can do this.",
+        "If it is a user scale, state it with scale= (--scale).",
+    ]
+    return Verdict(False, sentences, np.isfinite(line.comparison.gaps), line)
+
+
+def _near_miss(tried: list[Account]) -> Verdict | None:
+    account = min(tried, key=lambda a: np.nanmax(a.comparison.gaps) - np.nanmin(a.comparison.gaps))
+    account = replace(account, comparison=account.comparison.centred())
+    if (distance := np.nanmax(np.abs(account.comparison.gaps))) > _NEAR_MISS:
+        return None
+    sentences = [
+        f"The estimates disagree. They come within {wording.logits(distance)} of "
+        f"{wording.short_name(account)}, which is more than their digits allow.",
+        "Either the fit did not converge, or the data or the model differ a little.",
+    ]
+    return Verdict(False, sentences, account.faults, account)
+
+
+def _outliers(line: Account) -> Verdict | None:
+    """An item with other answers, such as under a wrong key, disturbs the others a little."""
+    sizes = np.abs(line.comparison.gaps)
+    usual = float(np.nanmedian(sizes))
+    far = sizes > np.maximum(10 * usual, 3 * line.comparison.tolerances)
+    if not far.any() or usual > _NEAR_MISS or len(sizes) <= 5:
+        return None
+    far |= line.faults & np.isnan(sizes)
+    sentences = [*each_fault(line, far), f"The rest lie near {_on(line)}. Check the key."]
+    return Verdict(False, sentences, far, line)
+
+
+def _unexplained(line: Account) -> Verdict:
+    items, sizes = line.claim.study.data.items, np.abs(line.comparison.gaps)
+    worst = np.argsort(-np.where(line.faults, np.nan_to_num(sizes, nan=np.inf), 0))
+    sentences = [
+        "The estimates disagree with every estimator and convention known here: they come from "
+        "other data, from another model, or from a fit that did not converge.",
+        f"Even {_on(line)}, misses {counted(line.faults.sum(), 'item')} of {len(items)} by up to "
+        f"{wording.logits(np.nanmax(sizes))}, most of all "
+        f"{listed(items[worst[: min(3, line.faults.sum())]])}.",
+    ]
+    return Verdict(False, sentences, line.faults, line)
