@@ -103,7 +103,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--samples", type=int, default=1000, help="data sets for each design")
     samples, rng = parser.parse_args().samples, np.random.default_rng(1)
-    sound = pd.DataFrame({str(design): sizes(design, rng, samples) for design in SOUND}).T
+    # Andersen's test gives only one p-value a data set, and small ones are cheap to draw.
+    counts = {design: samples * (4 if design.persons <= 200 else 1) for design in SOUND}
+    sound = pd.DataFrame({str(design): sizes(design, rng, n) for design, n in counts.items()}).T
     faulty = pd.DataFrame(
         {
             f"{design}, slope {slope}, DIF {shift}": power(design, slope, shift, rng, samples // 5)

@@ -13,7 +13,7 @@ from glmrasch.data.counts import Counts, Grouping
 from glmrasch.data.screening import Screened, screen
 from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem, Specification
-from glmrasch.errors import ExistenceError
+from glmrasch.errors import RaschError
 from glmrasch.estimators import cmle
 from glmrasch.estimators.abilities import Chances
 from glmrasch.estimators.newton import Fit
@@ -114,6 +114,6 @@ def conditional_refit(result: Results) -> list[Part]:
         return free_parts(items.counts)
     try:
         problem = _GivenScores(result.data, difficulty=result.model.difficulty).problem("cmle")
-    except ExistenceError:
+    except RaschError:
         return free_parts(items.counts)  # only the anchors or MMLE's population held it together
     return [Part.of(problem, cmle.fit(problem.groups, problem.map))]

@@ -43,8 +43,16 @@ def wright_map(result: Results, *, ax: Axes | None = None) -> Axes:
     letters = int(right * ax.bbox.width / ax.figure.dpi * _LETTERS_AN_INCH)
     for row, middle in enumerate(middles):
         if of_persons[row]:
-            count = f"{of_persons[row]:,.0f} "
-            ax.text(-widths[row], middle, count, ha="right", va="center", size=7, color=style.GREY)
+            count = f"{of_persons[row]:,.0f}"
+            ax.text(
+                -widths[row] - 0.006,
+                middle,
+                count,
+                ha="right",
+                va="center",
+                size=7,
+                color=style.GREY,
+            )
         if of_items[row]:
             names = _fitting(difficulty.index[row_of == row], letters)
             ax.text(0.01, middle, names, va="center", **style.LITERAL)

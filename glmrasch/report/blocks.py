@@ -15,7 +15,7 @@ import pandas as pd
 from glmrasch.errors import RaschError
 from glmrasch.plots.style import SIZE, matplotlib_module
 
-MOST_ROWS = 500
+ROWS_IN_VIEW, MOST_ROWS = 40, 500
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,10 @@ class Table:
     header: list[str]
     numeric: list[bool]
     rows: list[tuple[bool, list[str]]]  # whether it is flagged, and its cells
+
+    @property
+    def scrolls(self) -> bool:
+        return len(self.rows) > ROWS_IN_VIEW
 
 
 Block: TypeAlias = Text | Finding | Refusal | Facts | Figure | Table

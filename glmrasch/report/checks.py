@@ -9,7 +9,7 @@ from glmrasch.diagnostics.andersen import andersen_test
 from glmrasch.diagnostics.dif import dif
 from glmrasch.diagnostics.residuals import dependent_pairs
 from glmrasch.errors import listed, quoted
-from glmrasch.report.blocks import MOST_ROWS, Block, Finding, Text, figure, p_value, table
+from glmrasch.report.blocks import ROWS_IN_VIEW, Block, Finding, Text, figure, p_value, table
 from glmrasch.report.study import Study
 
 _CURVES = 4
@@ -63,7 +63,7 @@ def invariance(study: Study) -> Iterator[Block]:
 
 
 def dependence(study: Study) -> Iterator[Block]:
-    pairs = dependent_pairs(study.result, most=5)
+    pairs = dependent_pairs(study.result)
     yield table(
         "The pairs of items whose residuals go together most: Yen's Q3, less its mean. A marked "
         "pair is above 0.2 and beyond chance, as when one item gives away the other.",
@@ -71,7 +71,8 @@ def dependence(study: Study) -> Iterator[Block]:
     )
     flagged = pairs[pairs["flagged"]]
     if len(flagged):
-        named = "; ".join(f"{quoted(a)} and {quoted(b)}" for a, b, *_ in flagged.to_numpy())
+        named = "; ".join(f"{quoted(a)} and {quoted(b)}" for a, b, *_ in flagged.to_numpy()[:3])
+        named += "; and other pairs" if len(flagged) > 3 else ""
         yield Finding(f"Answers go together more than ability explains on {named}.")
 
 
@@ -100,7 +101,7 @@ def groups(study: Study) -> Iterator[Block]:
 
 
 def _flagged_first(frame: pd.DataFrame) -> pd.DataFrame:
-    """A table that will be cut short keeps its flagged rows."""
-    if len(frame) <= MOST_ROWS:
+    """A table that scrolls, or is cut short, must not hide its flagged rows."""
+    if len(frame) <= ROWS_IN_VIEW:
         return frame
     return frame.sort_values("flagged", ascending=False, kind="stable")

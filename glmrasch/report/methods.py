@@ -4,15 +4,19 @@ import platform
 import sys
 from collections.abc import Iterator
 
+import numpy as np
+
 from glmrasch import plots
 from glmrasch._version import __version__
 from glmrasch.comparison import compare
+from glmrasch.data.table import as_responses
 from glmrasch.reconciliation.result import reconcile
 from glmrasch.report.blocks import Block, Facts, Finding, Refusal, Text, figure, table
 from glmrasch.report.study import Study
 from glmrasch.results import LIKELIHOODS
 
 _NOTABLE_STRETCH = 1.1
+_MOST_RECONCILED = 20_000  # persons: the relations are identities, so more would show no more
 _LIBRARIES = "numpy", "scipy", "pandas", "statsmodels", "matplotlib"
 
 
@@ -41,7 +45,12 @@ def estimators(study: Study) -> Iterator[Block]:
 
 
 def reconciliation(study: Study) -> Iterator[Block]:
-    reconciled = reconcile(study.result.data, **study.options)
+    data = as_responses(study.result.data, "Reconciling with model (1)")
+    count = len(data.persons)
+    if count > _MOST_RECONCILED:
+        data = data.select(np.random.default_rng(0).permutation(count) < _MOST_RECONCILED)
+        yield Text(f"This section uses a random {_MOST_RECONCILED:,} of the {count:,} persons.")
+    reconciled = reconcile(data, engine="block", **study.options)
     checks = reconciled.checks
     yield Text(
         "JMLE was fitted three times over: with an ability for each person, with one for each "

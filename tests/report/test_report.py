@@ -1,0 +1,109 @@
+import sys
+from base64 import b64decode
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import glmrasch as gr
+from glmrasch.report import render
+
+MARKUP = ["<script>alert(1)</script>", '"><img src=x>', "</td>&amp;", "{{ 7 * 7 }}", "$\\x{$\x01"]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text, self._section = set(), [], {}, None
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        self.tags.add(tag)
+        self.links += [attributes[name] for name in ("src", "href") if name in attributes]
+        if tag == "section":
+            self._section = attributes["id"]
+
+    def handle_data(self, data):
+        self.text[self._section] = f"{self.text.get(self._section, '')}|{data.strip()}"
+
+    @property
+    def images(self):
+        sources = (link for link in self.links if link.startswith("data:image"))
+        return [ElementTree.fromstring(b64decode(source.split(",")[1])) for source in sources]
+
+
+@pytest.fixture
+def without_matplotlib(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.style", None)
+
+
+@pytest.fixture(scope="module")
+def troubled():
+    """Markup for labels, a wrong key, an item that repeats another, and one that all passed."""
+    frame = gr.simulate(400, 12, seed=1).to_frame()
+    frame["I6"] = 1 - frame["I6"]
+    frame = frame.assign(twin=frame["I7"], easy=1)
+    frame.columns = [*MARKUP, *frame.columns[len(MARKUP) :]]
+    frame.index = [f"<u>{person}" for person in frame.index]
+    return Page(render(frame, by=np.resize(["<i>", "</svg>"], 400), title="</title><em>"))
+
+
+def test_leads_with_what_needs_attention(troubled):
+    assert list(troubled.text)[1] == "attention"
+    for finding in ("(all correct): 'easy'", "did worse on 'I6'", "'I7' and 'twin'"):
+        assert finding in troubled.text["attention"]
+
+
+def test_users_text_stays_text(troubled):
+    assert not troubled.tags & {"script", "u", "i", "em", "svg"}
+    assert "</title><em>" in troubled.text[None]
+    assert all(f"|{label}|" in troubled.text["items"] for label in MARKUP)
+    assert "{{ 7 * 7 }}" in "".join(troubled.images[0].itertext())
+
+
+def test_is_self_contained(troubled):
+    assert len(troubled.images) == 8
+    assert all(link.startswith("data:") or link[1:] in troubled.text for link in troubled.links)
+
+
+def test_is_small_with_many_persons():
+    html = render(gr.simulate(100_000, 12, seed=0), method="cmle")
+    assert len(html) < 500_000
+    assert "Not shown" not in html
+
+
+@pytest.mark.usefixtures("without_matplotlib")
+class TestText:
+    def test_sound_data_raise_nothing(self):
+        page = Page(render(gr.simulate(500, 30, seed=0)))
+        assert "Nothing stood out" in page.text["attention"]
+        assert "14 of 14 checks" in page.text["reconciliation"]
+        assert "glmrasch[plot]" in page.text["the-scale"]
+
+    def test_shows_the_estimates_of_the_options(self):
+        data = gr.datasets.load("lsat6")
+        page = Page(render(data, method="cmle", restriction="I1"))
+        assert "|I3|2.49|0.14|553|1,000|estimated|" in page.text["items"]
+        assert "wider" not in page.text["attention"]
+        assert "wider than CMLE" in Page(render(data)).text["attention"]
+        assert "wider" not in Page(render(data, bias_correction=True)).text["attention"]
+
+    def test_formulas_and_anchors(self):
+        data = gr.datasets.load("verbal_aggression")
+        page = Page(render(data, method="mmle", difficulty="btype + mode", ability="anger"))
+        assert "btype[T.shout]" in page.text["items"]
+        assert "|anger|" in page.text["persons"]
+        page = Page(render(data, anchors={"S1DoCurse": 2.0, "S3DoShout": -2.0}))
+        assert "from the anchored value" in page.text["attention"]
+
+    def test_a_part_that_cannot_be_computed_says_why(self):
+        page = Page(render(gr.ScoreTable.of(gr.datasets.load("lsat6"))))
+        assert "pmle: PMLE needs each person's row" in page.text["estimators-side-by-side"]
+        assert "needs each person's row" in page.text["reconciliation"]
+        assert "|I5|" in page.text["item-fit"]
+
+    def test_a_bad_request_is_refused(self):
+        with pytest.raises(gr.RaschError, match="no person covariate"):
+            render(gr.datasets.load("lsat6"), by="gender")
