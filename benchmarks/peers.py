@@ -92,7 +92,8 @@ def verdict(ours, peer, target, timeout):
         gaps = gaps[np.isfinite(gaps)]
         gap = np.abs(gaps - gaps.mean()).max()
         agreement = f"{gap:.0e}" + ("" if gap <= AGREEMENT else " **differs**")
-    return f"{ratio:.{0 if ratio >= 20 else 1 if ratio >= 1 else 2}f} | {target:g} | {met} | {agreement}"
+    digits = 0 if ratio >= 20 else 1 if ratio >= 1 else 2
+    return f"{ratio:.{digits}f} | {target:g} | {met} | {agreement}"
 
 
 def main():

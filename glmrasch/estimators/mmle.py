@@ -13,7 +13,7 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.errors import ExistenceError
+from glmrasch.errors import ConvergenceError, ExistenceError
 from glmrasch.estimators.abilities import Chances, rough_abilities
 from glmrasch.estimators.jmle import log_odds
 from glmrasch.estimators.newton import Fit, Maximum, Point, covariance, maximise
@@ -24,6 +24,7 @@ from glmrasch.linear import Basis, ParameterMap
 _SMALL_SD = 0.05  # below this, look at the boundary
 _ZERO_SD = 1e-3  # below this, rounding hides the curvature in log sd
 _DIVERGED_SD = 30.0
+_FLAT = 20.0  # a standard error of the variance, over 1 + variance, that marks a plateau
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +123,8 @@ def _bordered(upper: Array, cross: Array, lower: Array) -> Array:
 
 def _diverging_sd() -> ExistenceError:
     return ExistenceError(
-        "MMLE has no finite estimate: the standard deviation of ability grows without bound, as "
-        "it does when the responses form a perfect Guttman scale. More persons or items are needed."
+        "MMLE has no finite estimate: the data do not bound the standard deviation of ability, as "
+        "when the responses form a perfect Guttman scale. More persons or items are needed."
     )
 
 
@@ -148,7 +149,8 @@ def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
     jacobian[: len(to_slopes), : len(to_slopes)] = to_slopes
     params[size:] = jacobian @ params[size:]
     if isinstance(best.point, MarginalPoint):
-        if best.point.sd > 1 and cov[-1, -1] > 1e4:  # a plateau on the way to infinity
+        variance = best.point.sd**2
+        if 2 * variance * cov[-1, -1] ** 0.5 > _FLAT * (1 + variance):
             raise _diverging_sd()
         params[-1] = jacobian[-1, -1] = best.point.sd
     cov[size:] = jacobian @ cov[size:]
@@ -187,6 +189,10 @@ def _maximise(sample: Sample, model: ParameterMap) -> Maximum:
 
     try:
         return maximise(until_near_zero, inner, start)
+    except ConvergenceError as error:
+        if seen[-1][1][-1] > np.log(2):  # it was creeping up a ridge
+            raise _diverging_sd() from error
+        raise
     except _NearZero:
         llf, start = max(seen, key=lambda entry: entry[0])
     edge = maximise(lambda x: BoundaryPoint(sample, x), _with(model, len(start) - 1), start[:-1])

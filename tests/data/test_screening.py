@@ -34,6 +34,8 @@ def test_extremes_are_set_aside_repeatedly_and_change_nothing():
         (["..", ".."], "more than one item"),
         (["000", "100", "110", "111"] * 5, "Guttman"),
         (["100", "110"], "Guttman"),
+        (["10"] * 85 + ["11"] * 10 + ["00"] * 5, "Guttman"),
+        (["0.", "11", "10"], "Guttman"),
         (["11", "11"], "Nothing is left"),
         (["10..", "01..", "..10", "..01"], r"disconnected.*\{'a', 'b'\}; \{'c', 'd'\}"),
     ],
