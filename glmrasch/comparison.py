@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmrasch.data.table import as_data
 from glmrasch.design.tables import head_count
-from glmrasch.errors import RaschError
+from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.model import ESTIMATORS, Rasch
 from glmrasch.results import Results
 from glmrasch.summary import Summarised, Summary
@@ -21,6 +21,8 @@ METHODS = ("jmle", CORRECTED, *(method for method in ESTIMATORS if method != "jm
 
 def fit_named(model: Rasch, name: str, equivalent_groups: bool = False) -> Results:
     """Fit by one of `METHODS`."""
+    if name not in METHODS:
+        raise RaschError(f"There is no method {quoted(name)}. There are {listed(METHODS)}.")
     if name == CORRECTED:
         return model.fit("jmle", bias_correction=True)
     return model.fit(name, equivalent_groups=equivalent_groups and name == "mmle")

@@ -13,7 +13,6 @@ from typing import Literal, TypeVar
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
@@ -70,6 +69,8 @@ def components(graph: Matrix, connection: str) -> Array:
         if all((edges[0] | edges[edges[0]].any(axis=0)).all() for edges in (graph, graph.T)):
             return np.zeros(len(graph), dtype=np.intp)
         graph = sparse.csr_array(graph)
+    from scipy.sparse.csgraph import connected_components
+
     return connected_components(graph, connection=connection)[1]
 
 

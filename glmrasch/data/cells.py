@@ -22,6 +22,7 @@ from glmrasch._typing import Array, Matrix
 Rows: TypeAlias = Array | slice
 
 _BYTE_MAX = 255
+_BITS = np.arange(256)[:, None] >> np.arange(8) & 1  # of each byte
 
 
 def count_true(matrix: Array) -> Array:
@@ -150,6 +151,8 @@ class DenseCells:
 
     def add_rows(self, values: Array, into: Cells, target: Array) -> Array:
         """Add each row to row `target` of `into`, which answered the same columns."""
+        if values.dtype == bool and len(_BITS) * into.shape[0] <= len(values):
+            return _add_by_bytes(_pack_rows(values), target, into.shape)
         sums = np.zeros(into.shape, dtype=np.int64)
         for rows in blocks(self, max(1 << 18, into.size)):
             count = len(target[rows])
@@ -161,8 +164,15 @@ class DenseCells:
         return sums
 
 
+def _add_by_bytes(packed: Array, target: Array, shape: tuple[int, int]) -> Array:
+    """Eight answers make a byte, so one histogram of (group, byte) counts eight items at once."""
+    start, size = target * len(_BITS), shape[0] * len(_BITS)
+    histograms = (np.bincount(start + byte, minlength=size) for byte in packed.T)
+    return np.hstack([h.reshape(shape[0], -1) @ _BITS for h in histograms])[:, : shape[1]]
+
+
 def _pack_rows(mask: Array) -> Array:
-    if not mask.flags.f_contiguous:
+    if mask.strides[0] > mask.strides[1]:
         return np.packbits(mask, axis=1, bitorder="little")
     # packbits is ten times slower across the memory order.
     as_bytes = mask.view(np.uint8)

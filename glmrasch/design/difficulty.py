@@ -46,15 +46,14 @@ class FormulaItems:
         terms = Terms(text, formula_columns(data))
         self.virtual = virtual_items(data, terms.reads())
         self.counts, self.item_of = self.virtual.counts, self.virtual.item_of
-        self.formula = Formula(terms, self.virtual.frame)
+        self.formula = Formula(terms, self.virtual.frame, list(by_name(data.item_covariates)))
         self.matrix = self.formula.matrix()
         self._of_person = set(by_name(data.person_covariates)) - {"item"}
         require_full_rank(self.formula, self.matrix)
 
     def person_factors(self, term: tuple[str, ...]) -> tuple[str, ...]:
         """The factors of a term that read person covariates alone."""
-        reads = self.formula.terms.reads
-        return tuple(f for f in term if reads([f]) and set(reads([f])) <= self._of_person)
+        return self.formula.terms.reading_only(self._of_person, term)
 
     @property
     def person_terms(self) -> list[tuple[str, ...]]:

@@ -69,11 +69,15 @@ class Terms:
         used = [self._reads[code] for code in (self._reads if factors is None else factors)]
         return [name for name in self.columns if any(name in names for names in used)]
 
+    def reading_only(self, names: Collection[str], term: tuple[str, ...]) -> tuple[str, ...]:
+        """The factors of a term that read some of `names`, and nothing else."""
+        return tuple(code for code in term if self._reads[code] and self._reads[code] <= set(names))
+
 
 class Formula:
     """Terms whose levels and centring were learnt from one frame. It always spans a constant."""
 
-    def __init__(self, terms: Terms, frame: pd.DataFrame) -> None:
+    def __init__(self, terms: Terms, frame: pd.DataFrame, of_items: Collection[str] = ()) -> None:
         self.terms = terms
         self.frame = pd.DataFrame({n: _plain(frame[n]) for n in terms.reads()}, index=frame.index)
         # With a term for the item, its levels stand for the intercept: one difficulty each.
@@ -81,6 +85,10 @@ class Formula:
         self._factors = by_item + [
             t for t in terms.factors if t not in by_item and (t or not by_item)
         ]
+        # The item also stands for its covariates, so that `item + gender:mode` has no column for mode.
+        parts = (terms.reading_only(of_items, term) for term in terms.factors if by_item)
+        written = [set(term) for term in terms.factors]
+        self._implied = [part for part in dict.fromkeys(parts) if part and set(part) not in written]
         if () not in self._factors and not self._has_full_factor():
             self._factors.insert(0, ())
             vars(self).pop("_info", None)
@@ -95,16 +103,18 @@ class Formula:
     @cached_property
     def _info(self) -> Any:
         with _patsy(self.terms.text, self.terms.columns) as patsy:
-            terms = [
-                patsy.Term([patsy.EvalFactor(code) for code in term]) for term in self._factors
-            ]
+            terms, implied = (
+                [patsy.Term([patsy.EvalFactor(code) for code in term]) for term in listing]
+                for listing in (self._factors, self._implied)
+            )
             with np.errstate(all="ignore"):
-                return patsy.design_matrix_builders(
-                    [terms],
+                info = patsy.design_matrix_builders(
+                    [terms + implied],
                     lambda: iter([self.frame]),
                     patsy.EvalEnvironment([{"np": np}]),
                     patsy.NAAction(NA_types=[]),  # or a label "Nan" would be a missing value
                 )[0]
+            return info.subset([term for term in info.terms if term in terms])
 
     def __getstate__(self) -> dict[str, Any]:
         """Patsy's objects do not pickle; they are built again on first use."""

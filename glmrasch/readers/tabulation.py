@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmrasch._typing import Array
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
@@ -30,7 +29,6 @@ from glmrasch.readers.wide import Part, WideFile
 
 _FRAME_OPTIONS = ("id", "items", "covariates")
 _BRANCHES = 8
-_BITS = np.arange(256)[:, None] >> np.arange(8) & 1  # of each byte
 
 
 def tabulate(source: Any, *, progress: bool | None = None, **options: Any) -> ScoreTable:
@@ -76,26 +74,7 @@ def _counted(items: pd.Index, part: Part) -> ScoreTable | None:
     else:
         cells, correct = DenseCells(meanings.shape, meanings != MISSING), meanings == CORRECT
     counts = Counts(cells, correct if size is None else correct * size[:, None], size)
-    grouping = counts.group()
-    groups = grouping.groups
-    if size is not None or len(_BITS) * len(groups.size) > len(meanings):
-        return ScoreTable(items, counts.merge(grouping))
-    totals = _totals_by_bytes(correct.T, grouping.group_of, len(groups.size))
-    return ScoreTable(items, Counts(groups.cells, totals, groups.size.astype(np.int64)))
-
-
-def _totals_by_bytes(correct: Array, group_of: Array, n_groups: int) -> Array:
-    """Groups × items from items × persons. With few groups, twice as fast as `Counts.merge`.
-
-    Eight answers make a byte, so one histogram of (group, byte) counts eight items at once.
-    """
-    totals, start = [], group_of * len(_BITS)
-    for first in range(0, len(correct), 8):
-        eight = correct[first : first + 8].view(np.uint8)
-        byte = np.einsum("i,ij->j", 1 << np.arange(len(eight), dtype=np.uint8), eight)
-        histogram = np.bincount(start + byte, minlength=n_groups * len(_BITS))
-        totals.append(histogram.reshape(n_groups, -1) @ _BITS[:, : len(eight)])
-    return np.hstack(totals)
+    return ScoreTable(items, counts.merge(counts.group()))
 
 
 def _is_one_table(source: Any) -> bool:

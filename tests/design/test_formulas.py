@@ -47,6 +47,16 @@ def test_item_by_group_terms_equal_separate_fits(method):
     close(result.persons.loc[men.persons.index, "ability"], men.persons["ability"])
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_dif_by_an_item_covariate_needs_no_hand_made_column(method):
+    result = gr.Rasch(VERBAL, difficulty="item + gender:mode").fit(method)
+    by_hand = "item + I(1 * ((gender == 'M') & (mode == 'want')))"
+    ability = "gender" if method == "mmle" else None
+    expected = gr.Rasch(VERBAL, difficulty=by_hand, ability=ability).fit(method)
+    close(result.llf, expected.llf)
+    close(result.params.iloc[-2:], np.array([-0.5, 0.5]) * expected.params.iloc[-1])
+
+
 def test_under_mmle_a_difference_in_ability_is_not_taken_for_dif():
     group = np.repeat([0, 1], 2000)
     wide = simulated(np.random.default_rng(0).normal(2 * group), 6, seed=1)
