@@ -82,9 +82,10 @@ def compare(
     inside = (low <= point) & (point <= high)
     top, bottom = (raw - rounding)[inside].max(), (raw + rounding)[inside].min()
     centre = float(np.clip((top + bottom) / 2, low[inside].max(), high[inside].min()))
-    if top <= 1e-6 and bottom >= -1e-6:
-        centre = 0.0
     excess = max(float(top - bottom) / 2, 0.0)
+    # No offset is the plainer story, where it fits about as well.
+    if max(top, -bottom) <= min(2 * excess + usual / 10 + 1e-6, allowed[inside].min()):
+        centre = 0.0
     slope = float(slope)
     return Comparison(slope, centre * slope, raw - centre, tolerances, inside, excess, usual)
 

@@ -47,6 +47,9 @@ def each_fault(account: Account, faults: Array) -> list[str]:
     )
     converted = fit.convert(account.theirs)
     sentences = [f"The estimates disagree on {counted(faults.sum(), 'item')}."]
+    if (omitted := faults & account.claim.omitted).sum() > 1:
+        sentences.append(f"The output has no row for {listed(items[omitted])}.")
+        faults = faults & ~omitted
     left = np.flatnonzero(faults).tolist()
 
     def fits(value: float, item: int) -> bool:
@@ -60,8 +63,7 @@ def each_fault(account: Account, faults: Array) -> list[str]:
             left.remove(partners[0])
             sentences.append(f"Items {name} and {quoted(items[partners[0]])} are swapped.")
         elif not account.claim.listed[item]:
-            why = ", and its place is not that of a reference item" if np.isfinite(gap) else ""
-            sentences.append(f"Item {name} is not in the output{why}.")
+            sentences.append(f"Item {name} is omitted, and the rest do not make it a reference.")
         elif not np.isfinite(ours[item]):
             sentences.append(f"Item {name} is extreme here, and at the other end there.")
         elif not np.isfinite(gap):

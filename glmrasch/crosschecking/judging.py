@@ -9,7 +9,7 @@ from glmrasch.crosschecking.accounts import Account, Claim
 from glmrasch.crosschecking.comparison import SHARP
 from glmrasch.crosschecking.faults import each_fault, free_line
 from glmrasch.crosschecking.other_data import slips
-from glmrasch.crosschecking.search import nearest, ranked, search
+from glmrasch.crosschecking.search import nearest, ranked, rivals, search, tied
 from glmrasch.crosschecking.stopping import stopped_early
 from glmrasch.crosschecking.verdicts import Verdict, agreement
 from glmrasch.errors import counted, listed
@@ -27,7 +27,7 @@ def judge(claim: Claim) -> Verdict:
         return Verdict(False, [sentence], claim.study.screened.kept_items, None)
     best = nearest(tried, [account.support for account in tried])
     if _mostly_agrees(best) and best.comparison.blur < SHARP:
-        return _all_but_a_few(best)
+        return _all_but_a_few(best, tried)
     if verdict := stopped_early(tried) or _other_data(best):
         return verdict
     line = free_line(tried)
@@ -38,7 +38,7 @@ def judge(claim: Claim) -> Verdict:
     barely_outside = fit.outside & (np.abs(fit.gaps) < 4 * fit.tolerances)
     if _mostly_agrees(best) and barely_outside.sum() <= 1:
         is_loose = fit.excess > fit.rounding / 2 + 5 * SHARP
-        return (_near_miss(tried) if is_loose else None) or _all_but_a_few(best)
+        return (_near_miss(tried) if is_loose else None) or _all_but_a_few(best, tried)
     return _near_miss(tried) or _outliers(line) or _unexplained(line)
 
 
@@ -48,16 +48,19 @@ def _mostly_agrees(account: Account) -> bool:
     )
 
 
-def _all_but_a_few(account: Account) -> Verdict:
+def _all_but_a_few(account: Account, tried: list[Account]) -> Verdict:
     faults = account.faults
+    others = rivals([account, *tied([a for a in tried if np.array_equal(a.faults, faults)])])
     if account.claim.omitted.sum() == 1 and (faults & account.claim.listed).any():
         faults = faults & account.claim.listed  # the reference was only inferred from them
     sentences = [
         *each_fault(account, faults),
         f"The rest agree with {wording.short_name(account)}.",
         wording.remainder(account.comparison, " among them"),
+        *wording.also(others),
     ]
-    return Verdict(False, sentences, faults, account, account.estimator.family)
+    names = tuple(map(wording.short_name, others))
+    return Verdict(False, sentences, faults, account, account.estimator.family, names)
 
 
 def _other_data(shown: Account) -> Verdict | None:
@@ -108,7 +111,11 @@ def _outliers(line: Account) -> Verdict | None:
     if not far.any() or usual > _NEAR_MISS or len(sizes) <= 5:
         return None
     far |= line.faults & np.isnan(sizes)
-    sentences = [*each_fault(line, far), f"The rest lie near {_on(line)}. Check the key."]
+    sentences = [
+        *each_fault(line, far),
+        f"The rest lie near {_on(line)}.",
+        "A wrong key or an anchor can do this.",
+    ]
     return Verdict(False, sentences, far, line)
 
 

@@ -43,7 +43,9 @@ def judge_persons(
     faults = best.faults[best.rows.row_of]
     names = listed(study.data.persons[faults], 5)
     sentences = [f"The measures of {counted(faults.sum(), 'person')} disagree: {names}."]
-    if 3 * faults.sum() > len(faults):
+    if (lacking := faults & ~np.isfinite(theirs.values)).any():
+        sentences.append(f"The output has no finite measure for {lacking.sum():,} of them.")
+    if 3 * (faults & ~lacking).sum() > len(faults):
         sentences.append("They come from other data or another model, or are in another order.")
         return PersonVerdict(False, sentences, faults, best)
     sentences += [f"The rest are {_description(best)}.", wording.remainder(best.comparison)]

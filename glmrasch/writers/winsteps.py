@@ -29,8 +29,8 @@ def winsteps_control(data: Any) -> str:
     for labels, breaks in ((items, _BREAKS_AN_ITEM), (persons, _BREAKS_A_PERSON)):
         if unsafe := list(filter(breaks.search, labels)):
             raise RaschError(
-                f"A Winsteps file cannot hold the label {listed(unsafe)}. Rename it: a label is one "
-                "line, and an item's has no semicolon and is neither blank nor END NAMES."
+                f"A Winsteps file cannot hold the label {listed(unsafe)}. Rename it: a label is "
+                "one line, and an item's has no semicolon and is neither blank nor END NAMES."
             )
     settings = {
         "TITLE": '"Written by glmrasch"',

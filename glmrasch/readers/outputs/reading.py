@@ -31,7 +31,7 @@ def read_output(given: Any, column: str | None = None) -> Output:
             sheet = open_sheet(path, Options.of({"header": 0}))[0]
             rows = np.column_stack(list(next(sheet.chunks(())).columns.values())).tolist()
             return from_columns(table(rows, sheet.where), sheet.where, column)
-        lines = read_text(path).split("\n")
+        lines = read_text(path).replace("\N{NO-BREAK SPACE}", " ").split("\n")
         if is_winsteps(lines):
             return read_winsteps(lines, path.name, column)
         if is_conquest(lines):

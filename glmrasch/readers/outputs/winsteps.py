@@ -48,4 +48,4 @@ def read_winsteps(lines: list[str], where: str, column: str | None = None) -> Ou
             if _INESTIMABLE.fullmatch(measure) or _NO_MEASURE.fullmatch(status[row_number]):
                 columns["MEASURE"][row_number] = ""
     of_persons = any(re.match(r'[\s;"]*PERSON\b', line) for line in lines[:at])
-    return replace(from_columns(columns, where, column), of_persons=of_persons)
+    return replace(from_columns(columns, where, column or "MEASURE"), of_persons=of_persons)
