@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmrasch.crosschecking import wording
-from glmrasch.crosschecking.accounts import Claim, solutions
+from glmrasch.crosschecking.accounts import Account, Claim, solutions
 from glmrasch.crosschecking.conventions import EXACT
 from glmrasch.crosschecking.frames import COLUMNS, item_frame, person_frame
 from glmrasch.crosschecking.judging import judge
@@ -49,7 +49,7 @@ def crosscheck(
         raise RaschError(f"scale is the number of units in a logit: above 0, not {scale!r}.")
     study = _study(data)
     first = read_output(output, column)
-    of_items, of_persons = first, None if persons is None else read_output(persons)
+    of_persons = None if persons is None else read_output(persons)
     labels = study.data.items
     items, measures = pd.DataFrame(index=labels[:0], columns=COLUMNS), None
     verdicts: list[Verdict | PersonVerdict] = []
@@ -58,9 +58,9 @@ def crosscheck(
     if of_persons is None and _is_of_persons(first, *study.data.shape):
         of_persons = first
     else:
-        matching, verdict = _best(_item_verdicts(study, of_items, scale))
+        matching, verdict = _best(_item_verdicts(study, first, scale))
         items, faults = (
-            item_frame(labels, of_items, matching, verdict),
+            item_frame(labels, first, matching, verdict),
             tuple(labels[verdict.faults]),
         )
         account = verdict.account if verdict.method else None
@@ -122,21 +122,23 @@ def _item_verdicts(
                 sentences=sentences + verdict.sentences,
                 faults=named if named.any() else verdict.faults,
             )
-        verdict.sentences.append(wording.matched(matching, "item"))
-        yield matching, verdict
+        yield matching, _adding(verdict, wording.matched(matching, "item"))
 
 
 def _person_verdicts(
-    study: Study, output: Output, scale: float | None, items: Any
+    study: Study, output: Output, scale: float | None, items: Account | None
 ) -> Iterable[tuple[Matching, PersonVerdict]]:
     estimable = study.screened.kept_groups[study.grouping.group_of]
     for matching in matchings(output, study.data.persons, estimable):
         verdict = judge_persons(study, matching.printed(output.estimates), scale, items)
         if matching.foreign:
-            verdict.sentences.append(f"The data have no person {listed(matching.foreign, 5)}.")
-            verdict = replace(verdict, agrees=False)
-        verdict.sentences.append(wording.matched(matching, "person"))
-        yield matching, verdict
+            strangers = f"The data have no person {listed(matching.foreign, 5)}."
+            verdict = _adding(replace(verdict, agrees=False), strangers)
+        yield matching, _adding(verdict, wording.matched(matching, "person"))
+
+
+def _adding(verdict: V, sentence: str) -> V:
+    return replace(verdict, sentences=[*verdict.sentences, sentence])
 
 
 def _best(verdicts: Iterable[tuple[Matching, V]]) -> tuple[Matching, V]:

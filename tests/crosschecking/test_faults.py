@@ -62,6 +62,11 @@ def test_items_left_out_of_their_fit(wide):
     assert "fitted the data without" in check.explanation
 
 
+def test_rows_cut_from_their_table(wide, fits):
+    check = gr.crosscheck(wide, fits["jmle"].params[:7])
+    assert "no row for 'Q8', 'Q9', 'Q10'" in check.explanation
+
+
 def test_another_sample(wide):
     other = simulated(600, 10, seed=4).set_axis(wide.columns, axis=1)
     check = gr.crosscheck(wide, gr.Rasch(other).fit().params)

@@ -1,5 +1,6 @@
 """Real numbers, from notebooks/r_output/export.R and validation/crosscheck_peers.py."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -52,6 +53,15 @@ def test_one_test_and_many_answers(phrase):
     assert (check.agrees, check.method) == (True, method)
     assert phrase in check.explanation
     close(check.items["gap"], 0, 5e-5)
+
+
+def test_mean_log_ratios():
+    x = gr.datasets.load("lsat6").to_frame().to_numpy()
+    wins = x.T @ (1 - x)
+    logs = np.log(wins @ wins @ wins)
+    theirs = logs.mean(axis=0) - logs.mean(axis=1)
+    close(theirs[0], -1.2809, 5e-5)  # R's pairwise::pair
+    assert "mean log ratios" in gr.crosscheck(x, theirs).explanation
 
 
 def test_the_standard_errors_of_glmer():
