@@ -85,7 +85,7 @@ class Formula:
         self._factors = by_item + [
             t for t in terms.factors if t not in by_item and (t or not by_item)
         ]
-        # The item also stands for its covariates, so that `item + gender:mode` has no column for mode.
+        # The item also stands for its covariates: `item + gender:mode` has no column for mode.
         parts = (terms.reading_only(of_items, term) for term in terms.factors if by_item)
         written = [set(term) for term in terms.factors]
         self._implied = [part for part in dict.fromkeys(parts) if part and set(part) not in written]

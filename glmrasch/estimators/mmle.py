@@ -48,15 +48,15 @@ class MarginalPoint(Point):
         self.difficulty, mean = sample.unpack(params)
         mean = mean if np.ptp(mean) > 1e-13 else mean[:1]
         self.posterior = at = Posterior(groups.cells, groups.score, self.difficulty, mean, self.sd)
-        self.first, self.second = at.moment(1), at.moment(2)
+        self.moments = first, second, _, _ = at.moments(4)
         self.right = groups.cells.inner(at.weights, at.right)
         self.gradient = np.concatenate(
             [
                 sample.basis.pull(
                     groups.cells.column_sums(self.right, groups.size) - groups.totals
                 ),
-                (groups.size * self.first) @ sample.regressors / self.sd,
-                [groups.size @ (self.second - 1)],
+                (groups.size * first) @ sample.regressors / self.sd,
+                [groups.size @ (second - 1)],
             ]
         )
 
@@ -67,7 +67,7 @@ class MarginalPoint(Point):
 
     def information(self) -> Array:
         basis, cells, size = self.sample.basis, self.sample.groups.cells, self.sample.groups.size
-        at, first, second, right = self.posterior, self.first, self.second, self.right
+        at, right, (first, second, third, fourth) = self.posterior, self.right, self.moments
         twin = cells.inner(at.weights, at.right**2)
         items = basis.diagonal(cells.column_sums(right - twin, size))
         items -= pair_covariance(cells, right, twin, size, self.difficulty, basis)
@@ -76,15 +76,14 @@ class MarginalPoint(Point):
         z = self.sample.regressors / self.sd
         sized = size[:, None] * z
         weighted = at.weights * at.standard
-        with_slopes = cells.inner(weighted, at.right) - right * cells.by_row(first)
+        with_slopes = sized.T @ cells.matrix(cells.inner(weighted, at.right))
         weighted *= at.standard
-        with_sd = cells.inner(weighted, at.right) - right * cells.by_row(second)
-        cross = -basis.pull(
-            np.vstack([sized.T @ cells.matrix(with_slopes), cells.column_sums(with_sd, size)])
-        )
+        with_sd = cells.column_sums(cells.inner(weighted, at.right), size)
+        means = np.column_stack([first[:, None] * sized, second * size])
+        cross = basis.pull(means.T @ cells.matrix(right) - np.vstack([with_slopes, with_sd]))
         slopes = sized.T @ ((1 - second + first**2)[:, None] * z)
-        mixed = ((2 * first - at.moment(3) + first * second) @ sized)[None]
-        spread = size @ (2 * second - at.moment(4) + second**2)
+        mixed = ((2 * first - third + first * second) @ sized)[None]
+        spread = size @ (2 * second - fourth + second**2)
         return _bordered(items, cross, _bordered(slopes, mixed, np.array([[spread]])))
 
 

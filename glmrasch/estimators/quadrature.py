@@ -11,7 +11,7 @@ import numpy as np
 
 from glmrasch import limits
 from glmrasch._typing import Array
-from glmrasch.data.cells import Cells
+from glmrasch.data.cells import Cells, DenseCells, blocks
 
 
 class Posterior:
@@ -22,18 +22,19 @@ class Posterior:
     ) -> None:
         most_information = cells.lengths.max() / 4
         spacing = (1 / (0.65 * sd) ** 2 + most_information / 0.85**2 + 1 / 0.65**2) ** -0.5
-        self.answered = cells.matrix(cells.ones)
+        answered, m = cells.matrix(cells.ones), (mean - mean.min()) / sd
+        by_row = np.column_stack(np.broadcast_arrays(score, m, 1.0, -(m**2) / 2))
         for width in 9 * sd * 1.5 ** np.arange(20):
             count = int((np.ptp(mean) + 2 * width) / spacing) + 2
             limits.QUADRATURE.check(max(cells.shape) * count)
             self.nodes = mean.min() - width + spacing * np.arange(count)
-            self.standard = (self.nodes - mean[:, None]) / sd
             self._logits = self.nodes - difficulty[:, None]
             self._minus_log_wrong = np.log1p(np.exp(-np.abs(self._logits)))
             self._minus_log_wrong += np.maximum(self._logits, 0)
-            weights = np.multiply.outer(score.astype(float), self.nodes)
-            weights -= self.answered @ self._minus_log_wrong
-            weights -= self.standard**2 / 2
+            # score × θ − (u − m)²/2, with u the node and m the mean in prior sds, as one product.
+            u = (self.nodes - mean.min()) / sd
+            weights = by_row @ np.stack([self.nodes, u, -(u**2) / 2, np.ones(count)])
+            weights -= answered @ self._minus_log_wrong
             peak = weights.max(axis=1)
             weights -= peak[:, None]
             if weights[:, [0, -1]].max() < -27:
@@ -41,8 +42,8 @@ class Posterior:
         # The floor keeps subnormal numbers, which are slow, out of the products that follow.
         np.exp(np.maximum(weights, -80, out=weights), out=weights)
         total = weights @ np.ones(count)
-        weights /= total[:, None]
-        self.weights = weights
+        weights *= 1 / total[:, None]
+        self.weights, self.standard = weights, u - m[:, None]
         # The log-likelihood of each row, but for −Σ difficulty over its correct answers.
         self.log_marginal = peak + np.log(total * spacing / (sd * np.sqrt(2 * np.pi)))
 
@@ -51,11 +52,17 @@ class Posterior:
         """P(correct) by item and node."""
         return np.exp(self._logits - self._minus_log_wrong)
 
-    def moment(self, power: int) -> Array:
-        """Each row's posterior mean of ((ability − mean)/sd)^power."""
+    def moments(self, count: int) -> Array:
+        """Each row's posterior means of the first `count` powers of (ability − mean)/sd."""
         if len(self.standard) == 1:
-            return self.weights @ self.standard[0] ** power
-        return np.einsum("gq,gq->g", self.weights, self.standard**power)
+            return (self.weights @ self.standard.T ** np.arange(1, count + 1)).T
+        moments = np.empty((count, len(self.weights)))
+        for rows in blocks(DenseCells(self.weights.shape), 1 << 15):
+            weighted = self.weights[rows].copy()
+            for moment in moments:
+                weighted *= self.standard[rows]
+                moment[rows] = weighted @ np.ones(len(self.nodes))
+        return moments
 
 
 def expected_abilities(
@@ -64,6 +71,5 @@ def expected_abilities(
     """Each row's posterior mean (EAP) and standard deviation."""
     if sd == 0:
         return np.zeros(len(score)) + mean, np.zeros(len(score))
-    posterior = Posterior(cells, score, difficulty, mean, sd)
-    first = posterior.moment(1)
-    return mean + sd * first, sd * np.sqrt(posterior.moment(2) - first**2)
+    first, second = Posterior(cells, score, difficulty, mean, sd).moments(2)
+    return mean + sd * first, sd * np.sqrt(second - first**2)
