@@ -82,7 +82,8 @@ def outcome(check, program: str, n_items: int) -> str:
         named = any(rival.lower().startswith(family) for rival in check.rivals)
         return "both named" if named else "wrong"
     if program == "girth_1pl":  # in units of its own estimate of the ability SD
-        return "right" if "units of the ability SD" in check.explanation else "wrong"
+        named = "right" if check.slope != 1 else "both named"
+        return named if "units of the ability SD" in check.explanation else "wrong"
     slope *= 1 - 1 / n_items if program == "tam_jml" else 1
     return "right" if np.isclose(check.slope, slope) else "wrong"
 

@@ -119,9 +119,7 @@ def solutions(
 
 def accounts(claim: Claim, estimator: Estimator, solution: Solution) -> Iterator[Account]:
     """Every account with this estimator, the plainest first."""
-    allowed = claim.study.slack
-    if estimator.variant:  # each is one program's, whose rule for stopping is known to be tight
-        allowed = np.where(claim.study.screened.kept_items, allowed / 4, allowed)
+    allowed = claim.study.slack * np.where(claim.study.screened.kept_items, estimator.slack, 1)
 
     def account(theirs: Printed, correction: Factor, unit: Factor, sign: float) -> Account | None:
         slope = sign * unit.value * correction.value

@@ -18,6 +18,7 @@ class Estimator:
     variant: str  # how it departs from the family's exact estimator
     programs: str
     solve: Callable[[Study], Solution | None]  # None where it adds nothing on these data
+    slack: float = 0.25  # a share of the usual; most variants are of one program that stops tightly
 
     @property
     def name(self) -> str:
@@ -30,7 +31,7 @@ class Estimator:
 
 
 def _exact(family: str, programs: str) -> Estimator:
-    return Estimator(family, "", programs, lambda study: study.exact(family))
+    return Estimator(family, "", programs, lambda study: study.exact(family), slack=1)
 
 
 EXACT = (
@@ -53,7 +54,7 @@ VARIANTS = (
         joint.abilities_standardised,
     ),
     Estimator("mmle", "with the ability variance fixed at 1", "", marginal.unit_variance),
-    Estimator("mmle", "by the Laplace approximation", "lme4's glmer", marginal.laplace),
+    Estimator("mmle", "by the Laplace approximation", "lme4's glmer", marginal.laplace, slack=1),
     Estimator(
         "mmle",
         "on a grid of 21 nodes over ±6",

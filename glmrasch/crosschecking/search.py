@@ -63,14 +63,18 @@ def ranked(agreeing: list[Account]) -> list[Account]:
     placed = [account for account in agreeing if account.origin]
     chosen = {*tied(agreeing), *tied(placed or agreeing)}
     close = [account for account in agreeing if account in chosen]
-    return sorted(close, key=lambda account: (not account.origin, not account.error_kind))
+    return sorted(
+        close,
+        key=lambda account: (not account.origin, not account.error_kind, account.unit.value != 1),
+    )
 
 
 def rivals(ranking: Sequence[C]) -> list[C]:
-    """After the first, one of each other family or sign."""
-    first: dict[tuple[str, bool], C] = {}
+    """After the first, one of each other family, sign or unit."""
+    first: dict[tuple[str, bool, bool], C] = {}
     for candidate in ranking:
-        first.setdefault((candidate.estimator.family, candidate.comparison.slope > 0), candidate)
+        sign, in_logits = candidate.comparison.slope > 0, candidate.unit.value == 1
+        first.setdefault((candidate.estimator.family, sign, in_logits), candidate)
     return list(first.values())[1:]
 
 
