@@ -71,10 +71,11 @@ def ranked(agreeing: list[Account]) -> list[Account]:
 
 def rivals(ranking: Sequence[C]) -> list[C]:
     """After the first, one of each other family, sign or unit."""
-    first: dict[tuple[str, bool, bool], C] = {}
+    first: dict[tuple[str, bool, str], C] = {}
     for candidate in ranking:
-        sign, in_logits = candidate.comparison.slope > 0, candidate.unit.value == 1
-        first.setdefault((candidate.estimator.family, sign, in_logits), candidate)
+        # Up to its comma, a unit's phrase names its kind: 1.7 and 1.702 are one.
+        sign, unit = candidate.comparison.slope > 0, candidate.unit.phrase.partition(",")[0]
+        first.setdefault((candidate.estimator.family, sign, unit), candidate)
     return list(first.values())[1:]
 
 
