@@ -34,8 +34,8 @@ def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
     "eap" (the posterior mean, under the normal distribution that fits the calibration sample).
 
     >>> result = gr.Rasch(gr.datasets.load("lsat6")).fit("cmle")
-    >>> gr.score(result, {"I1": 1, "I3": 0, "I5": 1}).round(2).iloc[0].tolist()
-    [0.45, 1.37, 2, 3, 'estimated']
+    >>> gr.score(result, {"I1": 1, "I3": 0, "I5": 1}).round(2).to_dict("records")
+    [{'ability': 0.45, 'se': 1.37, 'score': 2, 'answered': 3, 'status': 'estimated'}]
     """
     if isinstance(new_data, Mapping) and not any(map(np.ndim, new_data.values())):
         new_data = pd.Series(new_data)

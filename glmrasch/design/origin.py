@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.errors import RaschError, counted, listed, quoted
+from glmrasch.errors import ExistenceError, RaschError, counted, listed, quoted
 
 _FURTHEST_ANCHOR = 100
 
@@ -34,6 +34,11 @@ class Origin:
 
     def weights_on(self, finite: Array, items: pd.Index) -> Array:
         """The weights, without those of items that have no finite difficulty."""
+        if not finite.any():
+            raise ExistenceError(
+                "Every item is extreme, or unanswered, under some of the formula's conditions, so "
+                "none can fix the origin. Merge the small groups, or simplify the formula."
+            )
         weights = self.weights * finite
         if abs(weights.sum()) <= 1e-9 * np.abs(weights).sum():
             raise RaschError(

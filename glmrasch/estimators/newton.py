@@ -110,7 +110,9 @@ def covariance(information: Array, model: ParameterMap) -> Array:
     if inverse.size:
         factor, failed = lapack.dpotrf(inverse.T, overwrite_a=True)  # in Fortran order: no copy
         if failed:
-            raise ConvergenceError("The information matrix is singular at the estimates.")
+            raise ConvergenceError(
+                "The data are too few to determine this model: its information matrix is singular."
+            )
         upper = lapack.dpotri(factor, overwrite_c=True)[0]
         inverse = np.add(upper, upper.T, order="C")
         np.fill_diagonal(inverse, upper.diagonal())

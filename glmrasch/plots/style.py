@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.errors import RaschError
+from glmrasch.extras import library
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,10 +32,7 @@ _MOST_TICKS = 40
 
 
 def matplotlib_module(name: str) -> Any:
-    try:
-        return import_module(f"matplotlib.{name}")
-    except ImportError as error:
-        raise RaschError("Plots need matplotlib: pip install 'glmrasch[plot]'.") from error
+    return library(f"matplotlib.{name}", "plot", "Plotting")
 
 
 def axes(ax: Axes | None, x: str, y: str) -> Axes:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.extras import library
 from glmrasch.readers import sizes
 from glmrasch.readers.grid import Grid, Row, kept_rows
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.options import Options, spelled
-from glmrasch.readers.sheet import Sheet, library
+from glmrasch.readers.sheet import Sheet
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")

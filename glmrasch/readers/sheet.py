@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -121,11 +120,3 @@ def distinct_names(names: Iterable[str], place: str) -> list[str]:
                 "number with header= (--header), or 0 for none."
             )
     return list(first)
-
-
-def library(module: str, extra: str, task: str) -> Any:
-    """An optional library, or a refusal that says what to install."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise RaschError(f'{task} needs an extra: pip install "glmrasch[{extra}]"') from error

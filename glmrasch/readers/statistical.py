@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from glmrasch.errors import RaschError
+from glmrasch.extras import library
 from glmrasch.readers import sizes
-from glmrasch.readers.sheet import CHUNK_CELLS, Chunk, Sheet, head_length, library
+from glmrasch.readers.sheet import CHUNK_CELLS, Chunk, Sheet, head_length
 
 READERS = {".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por", ".dta": "read_dta"}
 

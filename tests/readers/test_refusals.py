@@ -142,7 +142,7 @@ def test_no_such_file(tmp_path):
 )
 def test_an_absent_library_is_named(saved, monkeypatch, module, name, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(gr.RaschError, match=rf'pip install "glmrasch\[{extra}\]"'):
+    with pytest.raises(gr.RaschError, match=rf"glmrasch\[{extra}\].*pip install py"):
         gr.read(saved("x", name))
 
 
