@@ -18,7 +18,9 @@ import pandas as pd
 def ours(method, frame):
     import glmrasch as gr
 
-    return gr.Rasch(frame).fit(method).items["difficulty"]
+    result = gr.Rasch(frame).fit(method)
+    assert len(result.bse) == frame.shape[1]
+    return result.params
 
 
 def ours_sparse(long):
@@ -68,7 +70,7 @@ def raschpy(frame):
     import raschpy
 
     model = raschpy.SLM(frame)
-    model.calibrate()
+    model.calibrate(constant=0)  # by default it smooths the counts, which is another estimator
     return model.items
 
 

@@ -47,8 +47,7 @@ RACES = [
     ("league", "paired", "choix", 5),
     ("reconcile", "reconcile", "three smf.glm", 2),
 ]
-# The peers run at their default tolerances. Beyond that, tam.jml keeps extreme persons, raschpy
-# adds a constant to its counts, and the marginal fits use a fixed grid.
+# The peers stop at their default tolerances, and the marginal ones use a fixed grid.
 AGREEMENT = 0.05
 
 

@@ -7,15 +7,18 @@ It is kept in two factors. A `Basis` takes a formula's coefficients to the diffi
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.data.cells import to_dense
+from glmrasch.threads import map_ahead
 
 _RANK_TOLERANCE = 1e-11
+_WORTH_THREADS = 1 << 20  # entries of a sparse matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +49,20 @@ class Basis:
             pulled = pulled.toarray()
         elif sparse.issparse(pulled) and not pulled.has_canonical_format:
             pulled = pulled.tocoo().tocsr()  # adds repeated cells, whose product would be slow
-        return to_dense(pulled.T @ pulled)
+        if not sparse.issparse(pulled) or pulled.nnz < _WORTH_THREADS:
+            return to_dense(pulled.T @ pulled)
+        edges = np.linspace(0, pulled.shape[0], 5).astype(int)
+        parts = (pulled[start:stop] for start, stop in pairwise(edges))
+        return reduce(np.add, map_ahead(lambda part: to_dense(part.T @ part), parts))
 
     def take(self, rows: Array) -> Basis:
         return self if self.matrix is None else Basis(self.size, self.matrix[rows])
 
     def reach(self, step: Array) -> float:
         """How far a step moves a difficulty, or a parameter that follows the coefficients."""
-        moves = self.difficulties(step[: self.size]), step[self.size :]
-        return max(float(np.abs(move).max(initial=0)) for move in moves)
+        if self.matrix is not None:
+            step = np.concatenate([self.matrix @ step[: self.size], step[self.size :]])
+        return float(np.abs(step).max())
 
 
 @dataclass(frozen=True, eq=False)

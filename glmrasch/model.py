@@ -15,6 +15,7 @@ from glmrasch.estimators import cmle, jmle, mmle, pmle
 from glmrasch.estimators.newton import Fit
 from glmrasch.existence import linked_sets
 from glmrasch.results import Results
+from glmrasch.threads import blas_threads_for
 
 
 def _fit_pmle(problem: Problem) -> Fit:
@@ -68,12 +69,13 @@ class Rasch(Specification):
             raise RaschError(f"The bias correction is for JMLE; {method.upper()} needs none.")
         if equivalent_groups and method != "mmle":
             raise RaschError(f"Only MMLE can use equivalent groups, and {method.upper()} cannot.")
-        problem = self.problem(method, equivalent_groups=equivalent_groups)
-        factor = jmle.correction_factor(problem.groups) if bias_correction else None
-        if factor is None:
-            fit = ESTIMATORS[method](problem)
-        else:
-            fit = jmle.fit_corrected(problem.groups, problem.map, factor)
+        with blas_threads_for(len(self.data.items)):
+            problem = self.problem(method, equivalent_groups=equivalent_groups)
+            factor = jmle.correction_factor(problem.groups) if bias_correction else None
+            if factor is None:
+                fit = ESTIMATORS[method](problem)
+            else:
+                fit = jmle.fit_corrected(problem.groups, problem.map, factor)
 
         shown = problem.label(fit.coefficients, fit.cov)
         notes = _notes(problem, fit, method, factor, equivalent_groups)

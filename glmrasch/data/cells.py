@@ -141,6 +141,7 @@ class DenseCells:
         values = np.broadcast_to(values, self.shape)
         return values.ravel() if self.mask is None else values[self.mask]
 
+    @cached_property
     def answered_sets(self) -> Array:
         """A number for each row, the same where the same columns were answered."""
         if self.mask is None:
@@ -269,6 +270,7 @@ class SparseCells:
     def flat(self, values: Array) -> Array:
         return values
 
+    @cached_property
     def answered_sets(self) -> Array:
         salt = np.random.default_rng(0).integers(0, 1 << 62, self.shape[1])
         sets, first = distinct([self.row_sums(self.by_column(salt)), self.lengths])

@@ -28,7 +28,7 @@ class ScoreGroups:
     @cached_property
     def answered(self) -> Array:
         """Answers to each item."""
-        return self.cells.column_sums(self.cells.ones, self.size)
+        return self.cells.column_sums(self.cells.answered, self.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Counts:
 
     def group(self, by: Sequence[Array] = ()) -> Grouping:
         """Group the rows by answered set, then by the keys `by`, then by score."""
-        sets = self.cells.answered_sets()
+        sets = self.cells.answered_sets
         strata = distinct([sets, *by])[0] if by else sets
         key = strata * (self.score.max(initial=0) + 1) + self.score
         if key.max(initial=0) < 8 * len(key):

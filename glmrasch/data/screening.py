@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
+import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.data.counts import ScoreGroups
@@ -24,7 +25,7 @@ class Status(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-STATUS_LABELS = np.array([status.label for status in Status], dtype=object)
+STATUS_LABELS = pd.Index([status.label for status in Status])
 # What stands for the ability of a person who is set aside; an item's difficulty is its negative.
 LIMIT_BY_STATUS = np.array([0, np.inf, -np.inf, np.nan, np.nan])
 
@@ -61,7 +62,6 @@ def screen(
     with -1 for an item in no such set. Only these sets can have an infinite difficulty.
     """
     cells = groups.cells
-    ones = cells.matrix(cells.ones)
     score, length, totals, answered = groups.score, cells.lengths, groups.totals, groups.answered
     group_status, item_status = (np.zeros(count, dtype=np.intp) for count in cells.shape)
     while True:
@@ -70,8 +70,13 @@ def screen(
             found *= length == 0
         if found.any():
             group_status += found
-            totals = totals - (groups.size * (found == Status.ALL_CORRECT.value)) @ ones
-            answered = answered - (groups.size * (found > 0)) @ ones
+            rows = np.flatnonzero(found)
+            part, size = cells.take(rows)[0], groups.size[rows]
+            perfect = found[rows] == Status.ALL_CORRECT.value
+            totals = totals - part.column_sums(part.answered, size * perfect)
+            answered = answered - part.column_sums(part.answered, size)
+        if not ((totals == 0) | (totals == answered)).any():
+            break
 
         found = np.zeros_like(item_status)
         for sets in movable:
@@ -81,8 +86,10 @@ def screen(
         if not found.any():
             break
         item_status += found
-        score = score - (ones @ (found == Status.ALL_CORRECT.value).astype(float)).astype(np.intp)
-        length = length - (ones @ (found > 0).astype(float)).astype(np.intp)
+        score = score - cells.row_sums(
+            cells.answered & cells.by_column(found == Status.ALL_CORRECT)
+        )
+        length = length - cells.row_sums(cells.answered & cells.by_column(found > 0))
 
     rows, columns = np.flatnonzero(group_status == 0), item_status == 0
     if len(rows) < len(score):

@@ -17,6 +17,7 @@ def measure_table(
     correct: Array,
     answered: Array,
     status: Array,
+    index: pd.Index | None = None,
 ) -> pd.DataFrame:
     """The layout shared by items and persons. `names` are those of the value and of `correct`."""
     se = np.where(np.isfinite(value), np.sqrt(np.maximum(variance, 0)), np.abs(value))
@@ -25,9 +26,9 @@ def measure_table(
         "se": se,
         names[1]: correct.astype(np.int64),
         "answered": answered.astype(np.int64),
-        "status": STATUS_LABELS[status],
+        "status": STATUS_LABELS.array.take(status),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, index)
 
 
 def virtual_difficulties(problem: Problem, coefficients: Array) -> Array:
@@ -62,9 +63,7 @@ def item_table(problem: Problem, coefficients: Array, cov: Array) -> pd.DataFram
     anchored = items.origin.anchored
     status = np.where(anchored, Status.ANCHORED.value, status)
     difficulty[anchored], variance[anchored] = items.origin.anchors[anchored], 0
-    table = measure_table(_NAMES, difficulty, variance, correct, answered, status)
-    table.index = items.items
-    return table
+    return measure_table(_NAMES, difficulty, variance, correct, answered, status, items.items)
 
 
 _NAMES = "difficulty", "correct"

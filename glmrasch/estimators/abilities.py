@@ -1,5 +1,6 @@
 """Abilities for given difficulties: maximum likelihood, and Warm's weighted likelihood."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +16,11 @@ class Chances:
     """The model's probabilities as cell values, for one ability a row."""
 
     def __init__(self, cells: Cells, ability: Array, difficulty: Array) -> None:
-        centre = difficulty.mean() if len(difficulty) else 0.0
+        centre = difficulty[0] if len(difficulty) else 0.0  # keeps exp in range under any origin
         odds = cells.outer(np.exp(ability - centre), np.exp(centre - difficulty))
         self.ability = ability
-        self.wrong = np.reciprocal(odds + 1)  # 1 where there is no answer
+        self.wrong = odds + 1
+        np.reciprocal(self.wrong, out=self.wrong)  # 1 where there is no answer
         self.right = np.multiply(odds, self.wrong, out=odds)
         self.variance = self.right * self.wrong
         self.expected = cells.row_sums(self.right)
@@ -43,8 +45,8 @@ class Solved:
 def rough_abilities(cells: Cells, score: Array, difficulty: Array) -> Array:
     """The normal approximation (PROX), with scores kept off the ends."""
     length = np.maximum(cells.lengths, 1)
-    mean, square = (cells.matrix(cells.ones) @ np.stack([difficulty, difficulty**2], 1)).T / length
-    score = np.clip(score, 0.3, length - 0.3)
+    mean, square = (cells.matrix(cells.ones) @ np.array([difficulty, difficulty**2]).T).T / length
+    score = np.minimum(np.maximum(score, 0.3), length - 0.3)
     return mean + np.log(score / (length - score)) * np.sqrt(1 + (square - mean**2) / 2.9)
 
 
@@ -61,11 +63,10 @@ def solve_abilities(
 
     Every row needs an answer and, unless `weighted` (Warm, 1989), a score that is not extreme.
     """
-    margin = np.log(2 * cells.shape[1] + 2) + 1
-    low = np.full(len(score), difficulty.min() - margin)
-    high = np.full(len(score), difficulty.max() + margin)
     ability = rough_abilities(cells, score, difficulty) if start is None else start
-    ability = np.clip(ability, low, high)
+    margin = math.log(2 * cells.shape[1] + 2) + 1
+    low, high = difficulty.min() - margin, difficulty.max() + margin
+    ability = np.minimum(np.maximum(ability, low), high)
     for _ in range(200):
         chances = Chances(cells, ability, difficulty)
         excess, slope = score - chances.expected, chances.information

@@ -20,8 +20,10 @@ from glmrasch.estimators.jmle import JointPoint, Profile, correction_factor, log
 from glmrasch.estimators.newton import Fit, Point, covariance, maximise
 from glmrasch.estimators.pairs import pair_covariance
 from glmrasch.linear import ParameterMap
+from glmrasch.threads import map_ahead
 
 _CACHED_CELLS = 1 << 12
+_WORTH_THREADS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +37,18 @@ def condition(cells: Cells, score: Array, chances: Chances) -> Conditional:
     """Probabilities given each row's score, from `chances` at abilities that suit the scores."""
     score_chance = np.empty(len(score))
     right, twin = np.empty_like(chances.right), np.empty_like(chances.right)
-    for rows in blocks(cells, max(_CACHED_CELLS, 32 * cells.size // len(score))):
+
+    def fill(rows: slice) -> None:
         part, index = cells.take(rows)
         # With the rows innermost in memory, products and sums over items are vectorised.
         p, w = np.asfortranarray(chances.right[index]), np.asfortranarray(chances.variance[index])
         score_chance[rows], right[index], twin[index] = _invert(part, score[rows], p, w)
+
+    size = max(_CACHED_CELLS, 32 * cells.size // len(score))
+    if cells.size < _WORTH_THREADS:
+        list(map(fill, blocks(cells, size)))
+    else:
+        list(map_ahead(fill, blocks(cells, 4 * size)))
     return Conditional(score_chance, right, twin)
 
 

@@ -24,6 +24,8 @@ class JointPoint(Point):
     chances: Chances
     ability: Array
     variance: Matrix
+    # Logistic terms are self-concordant: any Newton step that moves a logit by 1 or less climbs.
+    safe_step, small_step = 0.5, 1e-3
 
     def __init__(
         self, groups: ScoreGroups, basis: Basis, coefficients: Array, last: JointPoint | None

@@ -11,10 +11,10 @@ from scipy.linalg import lapack
 from glmrasch._typing import Array
 from glmrasch.errors import ConvergenceError
 from glmrasch.linear import ParameterMap
+from glmrasch.threads import blas_threads_for
 
 # Steps are measured in logits.
-_CONVERGED = 1e-9
-_NEAR = 0.05  # below this the quadratic model holds: no line search, and the old curvature serves
+_CONVERGED = 2e-11  # the error left after the last step
 _LONGEST = 3.0
 _MOST_STEPS = 200
 
@@ -31,6 +31,10 @@ class Point:
     """A log-likelihood at one value of the coefficients."""
 
     gradient: Array
+    # A Newton step up to this long is sure to climb, so the log-likelihood need not be computed.
+    safe_step = 0.05
+    # After a step up to this long, the old curvature is a better buy than a new one.
+    small_step = 0.05
 
     @cached_property
     def llf(self) -> float:
@@ -73,6 +77,13 @@ def maximise(
     converged: float = _CONVERGED,
 ) -> Maximum[P]:
     """The maximum of `objective`, from a `start` that obeys the model's constraints."""
+    with blas_threads_for(model.basis.size):
+        return _iterate(objective, model, start, converged)
+
+
+def _iterate(
+    objective: Callable[[Array], P], model: ParameterMap, start: Array, converged: float
+) -> Maximum[P]:
     constraints = model.constraints
     coefficients, point = start, objective(start)
     solve, previous = None, np.inf
@@ -86,17 +97,19 @@ def maximise(
         slow = reach > previous / 10
         # Rounding can stop a weakly determined estimate short: within 1e-6 standard errors.
         stalled = slow and fresh and reach < 1e-2 and point.gradient @ step < 1e-12
-        if reach < converged or stalled:
+        # The next step would shrink at least as this one did.
+        left = reach if slow or steps == 1 else reach * max(reach / previous, 1e-4)
+        if left < converged or stalled:
             coefficients = coefficients + step
             return Maximum(coefficients, objective(coefficients), steps)
 
         fraction = min(1.0, _LONGEST / reach)
         trial = objective(coefficients + fraction * step)
-        while fraction * reach > _NEAR and not trial.llf >= point.llf:
+        while fraction * reach > point.safe_step and not trial.llf >= point.llf:
             fraction /= 2
             trial = objective(coefficients + fraction * step)
         coefficients, point, previous = coefficients + fraction * step, trial, reach
-        if slow or reach > _NEAR:
+        if slow or reach > point.small_step:
             solve = None
     raise ConvergenceError(
         "The estimates did not converge. The data barely determine them: look for items, or sets "
@@ -108,12 +121,13 @@ def covariance(information: Array, model: ParameterMap) -> Array:
     """The inverse information under the constraints, as a covariance of the coefficients."""
     inverse = model.constraints.reduce_square(information)
     if inverse.size:
-        factor, failed = lapack.dpotrf(inverse.T, overwrite_a=True)  # in Fortran order: no copy
+        with blas_threads_for(len(inverse)):
+            factor, failed = lapack.dpotrf(inverse.T, overwrite_a=True)  # Fortran order: no copy
+            upper = lapack.dpotri(factor, overwrite_c=True)[0]
         if failed:
             raise ConvergenceError(
                 "The data are too few to determine this model: its information matrix is singular."
             )
-        upper = lapack.dpotri(factor, overwrite_c=True)[0]
         inverse = np.add(upper, upper.T, order="C")
         np.fill_diagonal(inverse, upper.diagonal())
     return model.constraints.lift_square(inverse)

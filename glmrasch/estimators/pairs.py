@@ -8,11 +8,11 @@ difficulties nearly tie it cancels badly, and (p_i² + p_j²)/2 is then as close
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.data.cells import Cells, DenseCells, blocks
 from glmrasch.linear import Basis
+from glmrasch.threads import map_ahead
 
 _TIE = 1e-5
 _PAIRS_AT_ONCE = 1 << 24
@@ -31,16 +31,20 @@ def half_pair_sums(
         yield _combine(first.T @ partner, second.T @ partner, gaps)
         return
     pairs_a_cell = int(cells.lengths @ cells.lengths) // max(cells.size, 1) + 1
-    fits = cells.shape[1] ** 2 <= _PAIRS_AT_ONCE
-    for rows in blocks(cells, cells.size if fits else _PAIRS_AT_ONCE // pairs_a_cell):
+    # With few items a piece is at most items², however many rows it covers.
+    few = cells.shape[1] ** 2 <= _PAIRS_AT_ONCE
+    size = max(cells.size // 4, 1 << 18) if few else _PAIRS_AT_ONCE // pairs_a_cell
+
+    def piece(rows: slice) -> Matrix:
         part, index = cells.take(rows)
         # One complex product carries both moments on one sparsity pattern.
         both = part.matrix(first[index] + 1j * second[index]).T @ part.matrix(partner[index])
-        both = both.tocoo()
-        values = _combine(
-            both.data.real, both.data.imag, difficulty[both.col] - difficulty[both.row]
-        )
-        yield sparse.csr_array((values, (both.row, both.col)), shape=both.shape)
+        pairs = both.tocoo(copy=False)
+        gaps = difficulty[pairs.col] - difficulty[pairs.row]
+        both.data = _combine(both.data.real, both.data.imag, gaps)
+        return both
+
+    yield from map_ahead(piece, blocks(cells, size))
 
 
 def _combine(first: Array, second: Array, gaps: Array) -> Array:

@@ -7,7 +7,7 @@ the covariance is a sandwich clustered by person.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,13 +16,15 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.data.cells import DenseCells, blocks
+from glmrasch.data.cells import DenseCells, Rows, blocks
 from glmrasch.data.counts import Counts
 from glmrasch.estimators.newton import Curvature, Fit, Point, covariance, maximise
 from glmrasch.linear import Basis, ParameterMap
+from glmrasch.threads import map_ahead
 
 _DIRECT_SOLVE = 500  # items; past this, steps are by conjugate gradients
-_BLOCK = 1 << 16
+_PANEL = 1 << 17  # cells that stay in the cache
+_TASK = 1 << 19  # cells that are worth a thread
 _PERSONS_A_BOOKLET = 200
 
 
@@ -58,6 +60,8 @@ class Pairs:
 
 
 class PairPoint(Point):
+    safe_step, small_step = 0.5, 1e-3  # as for the joint likelihood
+
     def __init__(self, pairs: Pairs, basis: Basis, coefficients: Array) -> None:
         self.pairs, self.basis = pairs, basis
         difficulty = basis.difficulties(coefficients)
@@ -122,42 +126,54 @@ def count_wins(persons: Counts) -> Matrix:
     if not isinstance(cells, DenseCells):
         passed, failed = (cells.matrix(1.0 * v) for v in (persons.correct, persons.incorrect))
         return passed.T @ failed
-    wins = np.zeros((cells.shape[1],) * 2)
-    for square, passed, failed in _panels(persons, cells, np.float32):  # exact below 2²⁴ persons
-        if failed is None:
-            both = passed @ passed.T
-            wins[square] += both.diagonal()[:, None] - both
-        else:
-            wins[square] += passed @ failed.T
-    return wins
+    return _sum_over_persons(_dense_wins, persons, cells, np.float32)
 
 
-def _panels(
-    persons: Counts, cells: DenseCells, dtype: type
-) -> Iterator[tuple[Any, Array, Array | None]]:
-    """Blocks of items × persons: where their items stand in a square table, passes and failures.
+def _dense_wins(_: Any, passed: Array, failed: Array | None) -> Array:
+    """Single precision is exact here: a panel has fewer than 2²⁴ persons."""
+    if failed is not None:
+        return passed @ failed.T
+    both = passed @ passed.T
+    return both.diagonal()[:, None] - both
 
-    Failures are None where all was answered. Booklets go one at a time, on their own items.
+
+def _sum_over_persons(
+    kernel: Callable[[Any, Array, Array | None], Array],
+    persons: Counts,
+    cells: DenseCells,
+    dtype: type,
+) -> Array:
+    """Add up `kernel(square, passed, failed)` over panels of items × persons, on a few threads.
+
+    `square` says where a panel's items stand in the whole table, and `failed` is None where all
+    was answered. Booklets go one at a time, on their own items.
     """
-    parts: Iterable[tuple[Any, Array, Array | None]]
-    if cells.mask is None:
-        parts = [(..., persons.correct.T, None)]
-    elif (sets := cells.answered_sets()).max() * _PERSONS_A_BOOKLET > len(sets):
-        parts = [(..., persons.correct.T, persons.incorrect.T)]
-    else:
+    n_persons, n_items = cells.shape
+    complete = cells.mask is None
+    parts: list[tuple[Any, Rows, Rows]]
+    if not complete and (sets := cells.answered_sets).max() * _PERSONS_A_BOOKLET < n_persons:
         booklets = np.split(np.argsort(sets, kind="stable"), np.cumsum(np.bincount(sets))[:-1])
-        own = ((rows, np.flatnonzero(cells.mask[rows[0]])) for rows in booklets)
-        parts = (
-            (np.ix_(items, items), persons.correct[rows].T[items], None) for rows, items in own
-        )
-    for square, passed, failed in parts:
-        step = max(_BLOCK // max(len(passed), 1), 4 * len(passed))
+        own = ((rows, np.flatnonzero(cells.answered[rows[0]])) for rows in booklets)
+        parts, complete = [(np.ix_(items, items), rows, items) for rows, items in own], True
+    else:
+        parts = [(..., rows, slice(None)) for rows in blocks(cells, max(_TASK, 4 * n_items**2))]
+
+    def add_panels(part: tuple[Any, Rows, Rows]) -> Array:
+        square, rows, items = part
+        answers = persons.correct  # cut it along its memory first
+        passed = answers.T[items][:, rows] if answers.flags.f_contiguous else answers[rows].T[items]
+        failed = None if complete else cells.answered[rows].T ^ passed
+        step = max(_PANEL // max(len(passed), 1), 4 * len(passed))
+        total = np.zeros((len(passed),) * 2)
         for span in (np.s_[:, at : at + step] for at in range(0, passed.shape[1], step)):
-            yield (
-                square,
-                passed[span].astype(dtype, order="C"),
-                None if failed is None else failed[span].astype(dtype, order="C"),
-            )
+            wrong = None if failed is None else failed[span].astype(dtype, order="C")
+            total += kernel(square, passed[span].astype(dtype, order="C"), wrong)
+        return total
+
+    table = np.zeros((n_items, n_items))
+    for (square, _, _), total in zip(parts, map_ahead(add_panels, parts), strict=True):
+        table[square] += total
+    return table
 
 
 def sandwich(persons: Counts, basis: Basis, coefficients: Array, naive: Array) -> Array:
@@ -165,15 +181,17 @@ def sandwich(persons: Counts, basis: Basis, coefficients: Array, naive: Array) -
     cells, difficulty = persons.cells, basis.difficulties(coefficients)
     if isinstance(cells, DenseCells):
         upset = 1 / (1 + np.exp(difficulty - difficulty[:, None]))
-        meat = np.zeros_like(upset)
-        for square, passed, failed in _panels(persons, cells, np.float64):
+
+        def kernel(square: Any, passed: Array, failed: Array | None) -> Array:
             scores = _dense_scores(passed, failed, upset[square])
-            meat[square] += scores @ scores.T
-        meat = basis.project(meat)
+            return scores @ scores.T
+
+        meat = basis.project(_sum_over_persons(kernel, persons, cells, np.float64))
     else:
         size = (1 << 24) * cells.size // int(cells.lengths @ cells.lengths)
         parts = map(persons.take, blocks(cells, size))
-        meat = sum((basis.gram(_sparse_scores(part, difficulty)) for part in parts), 0 * naive)
+        grams = map_ahead(lambda part: basis.gram(_sparse_scores(part, difficulty)), parts)
+        meat = sum(grams, np.zeros_like(naive))
     cov = naive @ meat @ naive
     return (cov + cov.T) / 2
 

@@ -16,12 +16,12 @@ import numpy as np
 
 from glmrasch.errors import RaschError
 from glmrasch.readers import sizes
-from glmrasch.readers.ahead import map_ahead
 from glmrasch.readers.blocks import QUOTED, FastParser, blocks
 from glmrasch.readers.grid import Grid, Row, kept_rows
 from glmrasch.readers.options import Options, spelled
 from glmrasch.readers.sheet import Chunk, Sheet, head_length
 from glmrasch.readers.text import decoded, not_text
+from glmrasch.threads import map_ahead
 
 _SAMPLE_BYTES = 1 << 22
 _BLOCK_CHARACTERS = 1 << 21

@@ -12,9 +12,9 @@ from glmrasch._typing import Array
 from glmrasch.errors import RaschError
 from glmrasch.extras import library
 from glmrasch.readers import sizes
-from glmrasch.readers.ahead import map_ahead
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.sheet import CHUNK_CELLS, Chunk, Sheet, distinct_names, head_length
+from glmrasch.threads import map_ahead
 
 Batch: TypeAlias = tuple[str, int, Any]  # the file, the number of the first row, Arrow's batch
 

@@ -18,7 +18,6 @@ from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable
 from glmrasch.errors import RaschError, listed
-from glmrasch.readers.ahead import map_ahead
 from glmrasch.readers.coding import CORRECT, MISSING
 from glmrasch.readers.long import LongFile
 from glmrasch.readers.options import Options
@@ -26,6 +25,7 @@ from glmrasch.readers.progress import progress_bar
 from glmrasch.readers.reading import open_file
 from glmrasch.readers.sheet import chosen_columns
 from glmrasch.readers.wide import Part, WideFile
+from glmrasch.threads import map_ahead
 
 _FRAME_OPTIONS = ("id", "items", "covariates")
 _BRANCHES = 8

@@ -1,0 +1,57 @@
+"""How work is spread over the cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain, islice
+from threading import Lock
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 4  # each holds a chunk in memory
+_THREADED_BLAS = 2500  # the side of a matrix from which BLAS's own threads pay
+
+_limited = Lock()
+_controller = cache(ThreadpoolController)
+
+
+@contextmanager
+def blas_threads_for(size: int) -> Iterator[None]:
+    """Keep BLAS to one thread while the matrices are no more than `size` square.
+
+    NumPy and SciPy each bring a pool of spinning threads. On small products the two fight over
+    the cores, which makes a fit several times slower. The limit is process-wide, so only the
+    outermost caller sets and restores it.
+    """
+    if size >= _THREADED_BLAS or not _limited.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _controller().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _limited.release()
+
+
+def map_ahead(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    """`map` on a few threads, in order, and never more than a few tasks ahead."""
+    n_threads, tasks = min(os.cpu_count() or 1, _MOST_THREADS), iter(tasks)
+    first = list(islice(tasks, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    with ThreadPoolExecutor(n_threads) as threads:
+        coming: deque[Future[Result]] = deque()
+        for task in chain(first, tasks):
+            coming.append(threads.submit(work, task))
+            if len(coming) > n_threads:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
