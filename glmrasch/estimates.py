@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -77,7 +78,8 @@ class Estimates:
     def t_test(self, hypotheses: Any) -> Any:
         """Test linear contrasts one by one; returns statsmodels' `ContrastResults`.
 
-        Give text such as "I1 = I2, I3 = 0", a mapping from label to weight, or a matrix.
+        Give text such as "I1 = I2, I3 = 0", a mapping from label to weight, a frame of such
+        weights, or a matrix.
         """
         from statsmodels.stats.contrast import ContrastResults
 
@@ -103,11 +105,16 @@ class Estimates:
         from patsy import PatsyError
         from patsy.constraint import linear_constraint
 
+        texts = hypotheses if isinstance(hypotheses, list | tuple) else [hypotheses]
         if isinstance(hypotheses, Mapping | pd.Series):
-            weights = dict(hypotheses)
-            if unknown := [label for label in weights if label not in self.labels]:
-                raise RaschError(f"There is no finite estimate for {listed(unknown)}.")
-            hypotheses = np.array([weights.get(label, 0.0) for label in self.labels])
+            hypotheses = self._weights(hypotheses)
+        elif isinstance(hypotheses, pd.DataFrame):
+            hypotheses = np.array([self._weights(row) for _, row in hypotheses.iterrows()])
+        elif any(isinstance(text, str) for text in texts) and self._has_numeric_label:
+            raise RaschError(
+                "In text, a label that is a number cannot be told from a value. "
+                "Give the weights as a mapping, such as {3: 1, 4: -1}."
+            )
         try:
             parsed = linear_constraint(hypotheses, [str(label) for label in self.labels])
         except (PatsyError, ValueError) as error:
@@ -115,6 +122,16 @@ class Estimates:
                 f"Cannot read the hypothesis: {error}\nThe estimates are {listed(self.labels)}."
             ) from error
         return self.transform(parsed.coefs, range(len(parsed.coefs))), parsed.constants.ravel()
+
+    def _weights(self, by_label: Any) -> Array:
+        weights = dict(by_label)
+        if unknown := [label for label in weights if label not in self.labels]:
+            raise RaschError(f"There is no finite estimate for {listed(unknown)}.")
+        return np.array([weights.get(label, 0.0) for label in self.labels])
+
+    @property
+    def _has_numeric_label(self) -> bool:
+        return any(re.fullmatch(r"[-+]?[\d.]+", str(label)) for label in self.labels)
 
     def __repr__(self) -> str:
         return repr(self.to_frame())

@@ -83,7 +83,8 @@ def _joined(graph: Matrix, anchored: Array) -> Matrix:
     return sparse.csr_array(graph) + cycle
 
 
-def _sets(labels: Array) -> list[Array]:
+def members(labels: Array) -> list[Array]:
+    """The positions that have each label."""
     order = np.argsort(labels, kind="stable")
     return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=min)
 
@@ -95,7 +96,7 @@ def graph_obstacle(graph: Matrix, n_items: int) -> Obstacle | None:
         return None
     weak = components(graph, "weak")[:n_items]
     if (weak != weak[0]).any():
-        return Obstacle("disconnected", _sets(weak))
+        return Obstacle("disconnected", members(weak))
     tails, heads = (strong[nodes] for nodes in graph.nonzero())
     between = tails != heads
     ends = [
@@ -113,22 +114,15 @@ def find_obstacle(counts: Counts, kept: Array, anchored: Array) -> Obstacle | No
     )
 
 
-def linked_sets(cells: Cells, anchored: Array | None = None) -> Array:
-    """A number for each item, the same where persons or anchors link the items."""
+def linked_sets(cells: Cells) -> Array:
+    """A number for each item, the same where persons link the items."""
     if not isinstance(cells, DenseCells):
         graph = _through_rows(cells, cells.answered, cells.answered)
     elif cells.mask is None:
         return np.zeros(cells.shape[1], dtype=np.intp)
     else:
         graph = cells.ones.T @ cells.ones > 0
-    graph = graph if anchored is None else _joined(graph, anchored)
     return components(graph, "weak")[: cells.shape[1]]
-
-
-def find_gap(cells: Cells, anchored: Array) -> Obstacle | None:
-    """Sets of items that no person and no anchor links."""
-    labels = linked_sets(cells, anchored)
-    return Obstacle("disconnected", _sets(labels)) if (labels != labels[0]).any() else None
 
 
 def graph_direction(graph: Matrix, moves: Matrix) -> Array | None:

@@ -192,6 +192,12 @@ def indicator(labels: Array, count: int | None = None) -> Matrix:
     return sparse.csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)), shape)
 
 
+def averaging(labels: Array, count: int) -> Matrix:
+    """The sparse matrix that takes values to their mean within each label."""
+    share = 1 / np.maximum(np.bincount(labels, minlength=count), 1)
+    return sparse.csr_array(sparse.diags_array(share) @ indicator(labels, count).T)
+
+
 def quadratic_forms(rows: Matrix, square: Array) -> Array:
     """The diagonal of `rows @ square @ rows.T`, a block of rows at a time."""
     step = (1 << 20) // max(len(square), 1) + 1

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.data.table import as_responses
+from glmrasch.data.responses import Responses
+from glmrasch.data.table import ScoreTable, as_responses
 from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem, Specification
 from glmrasch.errors import ExistenceError, RaschError, listed, quoted
@@ -103,7 +104,9 @@ class Rasch(Specification):
         if not isinstance(self.items, FormulaItems):
             linked = linked_sets(data.counts.group().groups.cells)
         for members in (linked == label for label in np.unique(linked[origin.anchored])):
-            part = data if members.all() else data.select(items=members)
+            if members.sum() < 2:
+                continue
+            part = data if members.all() else _linked_part(data, members)
             try:
                 model = Rasch(part, difficulty=self.difficulty, ability=self.ability)
                 free = model.fit(method, bias_correction=bias_correction)
@@ -114,6 +117,15 @@ class Rasch(Specification):
                 gaps -= gaps[np.isfinite(gaps)].mean()
             displacement[members] = gaps
         return displacement
+
+
+def _linked_part(data: Responses | ScoreTable, items: Array) -> Responses | ScoreTable:
+    """The data on a set of items that no person links to the others."""
+    if isinstance(data, Responses):
+        return data.select(items=items)
+    cells = data.counts.cells
+    rows = np.flatnonzero(cells.row_sums(cells.answered & cells.by_column(items)))
+    return ScoreTable(data.items[items], data.counts.take(rows).keep_columns(items))
 
 
 def _notes(

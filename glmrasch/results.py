@@ -15,7 +15,6 @@ from glmrasch.data.responses import Responses
 from glmrasch.data.screening import LIMIT_BY_STATUS
 from glmrasch.data.table import ScoreTable, as_responses
 from glmrasch.design.difficulty import FormulaItems
-from glmrasch.design.formula import INTERCEPT
 from glmrasch.design.origin import Calibration
 from glmrasch.design.problem import Problem
 from glmrasch.design.tables import (
@@ -25,7 +24,8 @@ from glmrasch.design.tables import (
     virtual_difficulties,
     virtual_table,
 )
-from glmrasch.errors import counted
+from glmrasch.design.terms import INTERCEPT
+from glmrasch.errors import RaschError, counted
 from glmrasch.estimates import Estimates
 from glmrasch.estimators.abilities import Chances, ability_variances, solve_abilities
 from glmrasch.estimators.newton import Fit
@@ -87,7 +87,7 @@ class Results(Summarised, Calibration, Estimates):
         """By item: difficulty, se, correct, answered, status and, with anchors, displacement.
 
         The counts are over all persons. Where a formula gives an item several difficulties, this
-        is their mean, and `virtual_items` has each.
+        is their mean over conditions that are the same for all items, and `virtual_items` has each.
         """
         table = item_table(self.problem, *self._coefficients)
         return table if self.displacement is None else table.assign(displacement=self.displacement)
@@ -182,3 +182,11 @@ class Results(Summarised, Calibration, Estimates):
     def __repr__(self) -> str:
         sizes = counted(self.nobs, "person"), counted(len(self.data.items), "item")
         return f"<Results: {self._name}, {', '.join(sizes)}; see .summary()>"
+
+
+def as_result(result: object) -> Results:
+    if not isinstance(result, Results):
+        raise RaschError(
+            f"This needs a fitted model, not {type(result).__name__}: give Rasch(data).fit()."
+        )
+    return result

@@ -20,15 +20,16 @@ from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.estimators import mmle
 from glmrasch.estimators.abilities import Chances, solve_abilities
 from glmrasch.estimators.quadrature import expected_abilities
-from glmrasch.linear import Basis, Constraints, ParameterMap
-from glmrasch.results import Results
+from glmrasch.linear import Basis, Constraints, ParameterMap, averaging
+from glmrasch.results import Results, as_result
 
 
 def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
     """By person: ability, se, score, answered and status, with the difficulties held fixed.
 
     `new_data` is a frame, `Responses`, or a Series or mapping for one person. Items are matched
-    by label, and any subset will do. An item with no finite difficulty is not counted.
+    by label, and any subset will do. An item with no finite difficulty counts in the raw score,
+    but says nothing of ability.
 
     `method` is "wle" (Warm's, finite for every score), "mle" (infinite for extreme scores) or
     "eap" (the posterior mean, under the normal distribution that fits the calibration sample).
@@ -37,6 +38,7 @@ def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
     >>> gr.score(result, {"I1": 1, "I3": 0, "I5": 1}).round(2).to_dict("records")
     [{'ability': 0.45, 'se': 1.37, 'score': 2, 'answered': 3, 'status': 'estimated'}]
     """
+    result = as_result(result)
     if isinstance(new_data, Mapping) and not any(map(np.ndim, new_data.values())):
         new_data = pd.Series(new_data)
     if isinstance(new_data, pd.Series):
@@ -52,18 +54,22 @@ def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
     grouping = counts.group([mean] if len(mean) > 1 else [])
     groups, mean = grouping.groups, mean[grouping.example] if len(mean) > 1 else mean
     table = _abilities(groups.cells, groups.score, difficulty, method, mean, sd)
-    return table.take(grouping.group_of).set_axis(data.persons)
+    raw = {"score": data.counts.score, "answered": data.counts.cells.lengths}
+    return table.take(grouping.group_of).set_axis(data.persons).assign(**raw)
 
 
 def score_table(result: Results, method: str = "wle") -> pd.DataFrame:
-    """The ability and standard error for each raw score on all the calibrated items."""
-    difficulty = _finite_difficulties(result)
+    """The ability and standard error for each raw score on the whole test.
+
+    Items that everyone passed are taken as passed, and those that everyone failed as failed.
+    """
+    difficulty, n_passed = _whole_test(result)
     scores = np.arange(len(difficulty) + 1)
     mean, sd = _prior(result, None) if method == "eap" else (np.zeros(1), 0.0)
     table = _abilities(
         DenseCells((len(scores), len(difficulty))), scores, difficulty, method, mean, sd
     )
-    return table.set_index("score")[["ability", "se"]]
+    return table[["ability", "se"]].set_axis(pd.Index(scores + n_passed, name="score"))
 
 
 def information(result: Results, ability: Any = None) -> pd.DataFrame:
@@ -71,7 +77,7 @@ def information(result: Results, ability: Any = None) -> pd.DataFrame:
 
     By default the abilities run from 3 logits below the easiest item to 3 above the hardest.
     """
-    difficulty = _finite_difficulties(result)
+    difficulty, n_passed = _whole_test(result)
     if ability is None:
         ability = np.linspace(difficulty.min() - 3, difficulty.max() + 3, 201)
     ability = np.atleast_1d(np.asarray(ability, dtype=float))
@@ -81,14 +87,18 @@ def information(result: Results, ability: Any = None) -> pd.DataFrame:
     columns = {
         "information": chances.information,
         "se": chances.information**-0.5,
-        "expected_score": chances.expected,
+        "expected_score": chances.expected + n_passed,
     }
     return pd.DataFrame(columns, pd.Index(ability, name="ability"))
 
 
-def _finite_difficulties(result: Results) -> Array:
-    difficulty = result.items["difficulty"].to_numpy()
-    return difficulty[np.isfinite(difficulty)]
+def _whole_test(result: Results) -> tuple[Array, int]:
+    """The finite difficulties of all that a person can answer, and the count of those at −∞."""
+    items, difficulty = as_result(result).problem.items, result.items["difficulty"].to_numpy()
+    if isinstance(items, FormulaItems) and as_responses(result.data, "A formula").has_facets:
+        columns = items.virtual.column_of
+        difficulty = averaging(columns, columns.max() + 1)[np.unique(columns)] @ result.difficulty
+    return difficulty[np.isfinite(difficulty)], int((difficulty == -np.inf).sum())
 
 
 def _abilities(

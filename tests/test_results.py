@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -61,6 +62,7 @@ def test_labels_stay_text_in_a_notebook():
         ({}, {"equivalent_groups": True}, "Only MMLE"),
         ({"restriction": "I99"}, {}, "no item 'I99'"),
         ({"restriction": "easy"}, {}, "rests on 'easy'"),
+        ({"restriction": {"I1", "I2"}}, {}, "finite numbers"),
         ({"restriction": [1, 2]}, {}, "8 weights"),
         ({"restriction": {"I1": 1, "I2": -1}}, {}, "sum to zero"),
         ({"restriction": "I1", "anchors": {"I1": 0}}, {}, "not both"),
@@ -85,3 +87,12 @@ def test_compare_puts_every_estimator_on_one_origin():
     close(comparison.agreement.loc["jmle", "slope"], np.polyfit(table["cmle"], table["jmle"], 1)[0])
     close(comparison.agreement["largest_difference"], table.sub(table["cmle"], axis=0).abs().max())
     assert "No pmle: PMLE needs" in gr.compare(gr.ScoreTable.of(wide)).summary()
+
+
+def test_contrasts_go_by_label_and_numeric_labels_are_not_read_from_text(result):
+    weights = pd.DataFrame({"I3": [1], "I1": [-1]})
+    close(result.t_test(weights).effect, result.params["I3"] - result.params["I1"])
+    numbered = gr.Rasch(matrix("lsat6").to_numpy()).fit()
+    close(numbered.t_test({3: 1}).effect, numbered.params[3])
+    with pytest.raises(gr.RaschError, match="mapping"):
+        numbered.t_test("3 = 0")

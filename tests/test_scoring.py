@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import glmrasch as gr
-from tests.support import close, matrix, reference, simulated
+from tests.support import close, matrix, melted, reference, simulated
 
 VERBAL = gr.datasets.load("verbal_aggression")
 
@@ -36,7 +36,7 @@ def test_one_person_one_item_and_extreme_scores():
     person = pd.Series({"I2": 1, "I3": np.nan, "easy": 0}, name="new")
     table = gr.score(result, person)
     close(table.loc["new", "ability"], result.params["I2"] + np.log(3))
-    assert table.loc["new", "answered"] == 1
+    assert table.loc["new", ["score", "answered"]].tolist() == [1, 2]
     assert gr.score(result, person, "mle").loc["new", "ability"] == np.inf
     assert gr.score(result, {"easy": 1})["status"].item() == "no responses"
     with pytest.raises(gr.RaschError, match="no item 'I99'"):
@@ -58,3 +58,31 @@ def test_the_score_table_inverts_the_expected_score():
     close(curve["se"], table["se"])
     slope = gr.information(result, [0.3 - 1e-5, 0.3 + 1e-5])["expected_score"].diff().iloc[1] / 2e-5
     close(gr.information(result, 0.3)["information"], slope)
+
+
+def test_the_score_table_goes_by_the_raw_score_of_the_persons_table():
+    wide = simulated().assign(easy=1, hard=0)
+    rated = pd.concat(melted(simulated(seed=seed)).assign(rater=seed) for seed in (1, 2, 3))
+    rated = gr.Responses.from_long(rated, facets="rater")
+    for model in (gr.Rasch(wide), gr.Rasch(rated, difficulty="item + rater")):
+        result = model.fit()
+        persons = result.persons.query("status == 'estimated'")
+        close(gr.score_table(result, "mle").loc[persons["score"], "ability"], persons["ability"])
+        close(gr.information(result, persons["ability"])["expected_score"], persons["score"])
+
+
+def test_new_persons_keep_the_centring_of_the_calibration():
+    new = gr.Responses(VERBAL.to_frame().iloc[:2], pd.DataFrame({"anger": [90, 20.5]}, [1, 2]))
+    plain, centred, by_hand = (
+        gr.Rasch(VERBAL, ability=formula).fit("mmle")
+        for formula in ("anger", "standardize(anger)", "I(anger - anger.mean())")
+    )
+    close(gr.score(centred, new, "eap")["ability"], gr.score(plain, new, "eap")["ability"])
+    with pytest.raises(gr.RaschError, match="depends on the whole sample"):
+        gr.score(by_hand, new, "eap")
+
+
+def test_data_in_place_of_a_result_is_refused():
+    for call in (lambda: gr.score(VERBAL, VERBAL), lambda: gr.information(VERBAL.to_frame())):
+        with pytest.raises(gr.RaschError, match="needs a fitted model"):
+            call()

@@ -54,7 +54,7 @@ VARIANTS = (
         joint.abilities_standardised,
     ),
     Estimator("mmle", "with the ability variance fixed at 1", "", marginal.unit_variance),
-    Estimator("mmle", "by the Laplace approximation", "lme4's glmer", marginal.laplace, slack=1),
+    Estimator("mmle", "by the Laplace approximation", "lme4's glmer", marginal.laplace),
     Estimator(
         "mmle",
         "on a grid of 21 nodes over ±6",

@@ -65,7 +65,7 @@ def ranked(agreeing: list[Account]) -> list[Account]:
     close = [account for account in agreeing if account in chosen]
     return sorted(
         close,
-        key=lambda account: (not account.origin, not account.error_kind, account.unit.value != 1),
+        key=lambda a: (not a.origin, not a.error_kind, a.unit.value != 1, a.correction.value != 1),
     )
 
 

@@ -110,7 +110,7 @@ class Responses:
         item: Hashable = "item",
         response: Hashable = "response",
         *,
-        facets: Sequence[Hashable] | str = (),
+        facets: Sequence[Hashable] | str | None = None,
         person_covariates: pd.DataFrame | None = None,
         item_covariates: pd.DataFrame | None = None,
     ) -> Responses:
@@ -122,7 +122,7 @@ class Responses:
         """
         if not isinstance(long, pd.DataFrame):
             raise RaschError(f"Long data must be a DataFrame, not {type(long).__name__}.")
-        facets = [facets] if isinstance(facets, str) else list(facets)
+        facets = [facets] if isinstance(facets, str) else list(() if facets is None else facets)
         keys = [person, item, *facets]
         require_columns(long, [*keys, response, *long.columns[long.columns.duplicated()]])
         if len({*keys, response}) <= len(keys):
@@ -220,8 +220,8 @@ def _as_frame(wide: Any) -> pd.DataFrame:
         wide = np.array(wide, dtype=object)
     if wide.ndim != 2:
         raise RaschError(
-            "Responses must be a DataFrame or a 2-D array with persons in rows and items in "
-            "columns. To open a file, use glmrasch.read."
+            "This needs responses: a DataFrame or a 2-D array with persons in rows and items in "
+            "columns. To open a file, use glmrasch.read; a result has its responses in .data."
         )
     return pd.DataFrame(wide, copy=False)
 
@@ -240,7 +240,10 @@ def _constant_within(
     example[codes] = np.arange(len(codes))
     constant = np.zeros(frame.shape[1], dtype=bool)
     for at, (_, column) in enumerate(frame.items()):
-        values = pd.factorize(column)[0]
+        try:
+            values = pd.factorize(column)[0]
+        except TypeError:  # cells such as lists
+            continue
         constant[at] = np.array_equal(values, values[example][codes])
     return frame.loc[:, constant].iloc[example].set_axis(labels), frame.loc[:, ~constant]
 
@@ -248,6 +251,8 @@ def _constant_within(
 def _chosen(labels: pd.Index, choice: Any) -> Array:
     if choice is None:
         return np.ones(len(labels), dtype=bool)
+    if isinstance(choice, slice):
+        raise RaschError(f"Choose {labels.name}s by label, as in data.{labels.name}s[:10].")
     if isinstance(choice, pd.Series) and choice.dtype.kind == "b":
         choice = aligned(choice, labels, labels.name).iloc[:, 0].fillna(False).astype(bool)
     wanted = pd.Index([choice] if np.isscalar(choice) else list(choice), tupleize_cols=False)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from glmrasch import limits
-from glmrasch._typing import Array
 from glmrasch.data.cells import DenseCells, from_coordinates, unflatten
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
@@ -42,12 +41,6 @@ class ScoreTable:
     @property
     def n_groups(self) -> int:
         return self.counts.cells.shape[0]
-
-    def select(self, items: Array) -> ScoreTable:
-        """The table of a set of items that no person links to the others, given as a mask."""
-        cells = self.counts.cells
-        rows = np.flatnonzero(cells.row_sums(cells.answered & cells.by_column(items)))
-        return ScoreTable(self.items[items], self.counts.take(rows).keep_columns(items))
 
     def __add__(self, other: ScoreTable) -> ScoreTable:
         if not isinstance(other, ScoreTable):

@@ -11,11 +11,12 @@ from scipy import sparse
 from glmrasch._typing import Array, Matrix
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
-from glmrasch.design.formula import Formula, Terms, term_name
+from glmrasch.design.formula import Formula
 from glmrasch.design.origin import Origin
+from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.virtual import by_name, formula_columns, virtual_items
 from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.linear import Basis, Constraints, ParameterMap, indicator, null_directions
+from glmrasch.linear import Basis, Constraints, ParameterMap, averaging, indicator, null_directions
 
 
 class FreeItems:
@@ -46,7 +47,9 @@ class FormulaItems:
         terms = Terms(text, formula_columns(data))
         self.virtual = virtual_items(data, terms.reads())
         self.counts, self.item_of = self.virtual.counts, self.virtual.item_of
-        self.formula = Formula(terms, self.virtual.frame, list(by_name(data.item_covariates)))
+        self.formula = Formula(
+            terms, self.virtual.described_by, list(by_name(data.item_covariates))
+        )
         self.matrix = self.formula.matrix()
         self._of_person = set(by_name(data.person_covariates)) - {"item"}
         require_full_rank(self.formula, self.matrix)
@@ -71,11 +74,19 @@ class FormulaItems:
         return (self.matrix[example] @ directions)[self.virtual.person_stratum]
 
     @cached_property
-    def item_means(self) -> Matrix:
-        """Takes the virtual items to each item's mean over its conditions."""
-        count = np.bincount(self.item_of, minlength=len(self.items))
-        member = indicator(self.item_of, len(self.items)).T
-        return sparse.csr_array(sparse.diags_array(1 / np.maximum(count, 1)) @ member)
+    def _crossed(self) -> tuple[Matrix, Matrix]:
+        """The design of every item under the same conditions, and the map to each item's mean.
+
+        A mean over the conditions that an item happened to meet would hold its raters' severity.
+        """
+        grid, item_of = self.virtual.crossed(self.formula.terms.reads())
+        return self.formula.matrix(grid), averaging(item_of, len(self.items))
+
+    @property
+    def item_rows(self) -> Matrix:
+        """Takes the coefficients to one difficulty an item."""
+        design, means = self._crossed
+        return means @ design
 
     def movable(self) -> list[Array]:
         """Whole items, and single virtual items, whose indicator lies in the formula's span."""
@@ -101,20 +112,15 @@ class FormulaItems:
         origin, matrix = self.origin, self.matrix[kept]
         anchors, anchored = np.nan_to_num(origin.anchors), origin.anchored
         whole = np.bincount(self.item_of, ~kept, len(self.items)) == 0
-        if not self.item_means.sum(axis=1)[anchored].all():
+        design, means = self._crossed
+        if not means.sum(axis=1)[anchored].all():
             raise RaschError("Under this formula an anchored item needs at least one response.")
-        weights = origin.weights_on(whole, self.items) @ self.item_means
-        weighted = (self.matrix @ absorbed).T * weights
+        weighted = (design @ absorbed).T * (origin.weights_on(whole, self.items) @ means)
         undetermined = self.undetermined(kept).T
-        fixed = (self.item_means[anchored] @ self.matrix).toarray()
-        rows = np.vstack([undetermined, fixed, weighted @ self.matrix])
-        values = np.concatenate(
-            [
-                np.zeros(len(undetermined)),
-                anchors[anchored],
-                weighted @ anchors[self.item_of],
-            ]
-        )
+        fixed = self.item_rows[anchored].toarray()
+        rows = np.vstack([undetermined, fixed, weighted @ design])
+        at_anchors = weighted @ (anchors @ (means > 0))
+        values = np.concatenate([np.zeros(len(undetermined)), anchors[anchored], at_anchors])
         constraints = Constraints.solving(rows, values)
         missed = np.abs(fixed @ constraints.offset - anchors[anchored]) > 1e-6
         if missed.any():

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_scalar
 
 from glmrasch._typing import Array
 from glmrasch.errors import ExistenceError, RaschError, counted, listed, quoted
@@ -58,7 +59,7 @@ def make_origin(items: pd.Index, restriction: Any = None, anchors: Any = None) -
         return Origin(np.ones(len(items)), free, "difficulties sum to zero")
     if isinstance(restriction, Mapping | pd.Series):
         weights = np.nan_to_num(_by_item(items, dict(restriction), "restriction"))
-    elif np.ndim(restriction) == 0 or (isinstance(restriction, tuple) and restriction in items):
+    elif is_scalar(restriction) or (isinstance(restriction, tuple) and restriction in items):
         weights = np.nan_to_num(_by_item(items, {restriction: 1}, "restriction"))
         return Origin(weights, free, f"item {quoted(restriction)} has difficulty zero")
     else:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.data.responses import Responses
 from glmrasch.design.difficulty import FormulaItems, require_full_rank
-from glmrasch.design.formula import Formula, Terms, term_name
+from glmrasch.design.formula import Formula
+from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.virtual import by_name, complete_columns
 from glmrasch.errors import RaschError, quoted
 from glmrasch.linear import null_directions
@@ -24,10 +27,15 @@ class Regression:
     @classmethod
     def of(cls, data: Responses, text: str, notes: tuple[str, ...] = ()) -> Regression:
         terms = Terms(text, list(by_name(data.person_covariates)))
-        formula = Formula(terms, complete_columns(data.person_covariates, terms.reads(), "person"))
+        persons = complete_columns(data.person_covariates, terms.reads(), "person")
+        formula = Formula(terms, partial(_every_row, persons))
         regressors = formula.matrix().toarray()
         require_full_rank(formula, regressors)
         return cls(formula, regressors, notes)
+
+
+def _every_row(frame: pd.DataFrame, _: list[str]) -> tuple[pd.DataFrame, Array]:
+    return frame, np.arange(len(frame))
 
 
 def _spans(columns: Array, others: Array) -> bool:

@@ -15,9 +15,9 @@ from glmrasch.data.screening import Screened, screen
 from glmrasch.data.table import ScoreTable, as_data, as_responses
 from glmrasch.design import refusals
 from glmrasch.design.difficulty import FormulaItems, FreeItems
-from glmrasch.design.formula import INTERCEPT
 from glmrasch.design.origin import make_origin
 from glmrasch.design.population import Regression, beside_formula
+from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.estimates import Estimates
 from glmrasch.linear import ParameterMap
@@ -76,6 +76,14 @@ class Problem:
         """What was done to the request on the way to the fit."""
         items, kept = self.items, self.screened.kept_items
         notes = [*items.origin.notes, *(self.regression.notes if self.regression else ())]
+        if isinstance(items, FormulaItems) and isinstance(self.data, Responses):
+            unused = [
+                name for name in self.data.facets if str(name) not in items.formula.terms.reads()
+            ]
+            if unused:
+                notes.append(
+                    f"The model has no term for {listed(unused)}: add one with difficulty=."
+                )
         if not kept.all():
             aside = items.items[np.unique(items.item_of[~kept])]
             notes.append(

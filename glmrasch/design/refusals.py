@@ -37,18 +37,20 @@ def named_sets(sets: list[Array], labels: pd.Index, most: int = 5) -> str:
     return named if len(sets) <= most else f"{named}; and {len(sets) - most:,} more sets"
 
 
-def _refuse_items(obstacle: existence.Obstacle | None, items: pd.Index) -> None:
-    if obstacle is None:
-        return
+def _disconnected(sets: list[Array], items: pd.Index) -> ExistenceError:
+    return ExistenceError(
+        f"The data are disconnected: no person's answers compare these {len(sets)} sets of items: "
+        f"{named_sets(sets, items)}. Add common items or persons, fit the sets apart, or anchor "
+        f"an item in each set and use JMLE, CMLE or PMLE. {_EQUIVALENT}"
+    )
+
+
+def _obstructed(obstacle: existence.Obstacle, items: pd.Index) -> ExistenceError:
     if obstacle.kind == "disconnected":
-        raise ExistenceError(
-            f"The data are disconnected: no person's answers compare these {len(obstacle.sets)} "
-            f"sets of items: {named_sets(obstacle.sets, items)}. Add common items or persons, "
-            f"anchor an item in each set, or fit the sets apart. {_EQUIVALENT}"
-        )
+        return _disconnected(obstacle.sets, items)
     did, did_not = ("passed", "failed") if obstacle.kind == "harder" else ("failed", "passed")
     others = items.delete(obstacle.sets[0])
-    raise ExistenceError(
+    return ExistenceError(
         f"The data are ill-conditioned: nobody {did} one of {named_sets(obstacle.sets, items)} and "
         f"{did_not} one of {{{listed(others)}}}, so the first set is infinitely {obstacle.kind}. "
         "Add persons, anchor an item in each set, fit the sets apart, or try fit('mmle')."
@@ -62,12 +64,16 @@ def require_existence(
     kept = screened.kept_items
     if isinstance(items, FreeItems):
         obstacle = existence.find_obstacle(items.counts, kept, items.origin.anchored[kept])
-        return _refuse_items(obstacle, items.items[kept] if obstacle else items.items)
-    _require_linked(items, screened, model)
-    direction = existence.find_direction(items.counts, kept, model.to_sparse())
+        if obstacle:
+            raise _obstructed(obstacle, items.items[kept])
+        return
+    moves = model.to_sparse()
+    flat = null_directions(moves, existence.linked_sets(screened.groups.cells))
+    if flat.size:
+        raise _unlinked(_moved(items, kept, model.constraints.lift(flat[:, 0])))
+    direction = existence.find_direction(items.counts, kept, moves)
     if direction is not None:
-        raise _diverging(_moved(items, kept, model, direction))
-    return None
+        raise _diverging(_moved(items, kept, model.constraints.lift(direction)))
 
 
 def require_marginal_existence(
@@ -78,12 +84,8 @@ def require_marginal_existence(
     equivalent_groups: bool,
 ) -> None:
     kept = screened.kept_items
-    if isinstance(items, FormulaItems):
-        if not equivalent_groups:
-            _require_linked(items, screened, model)
-    elif not equivalent_groups:
-        gap = existence.find_gap(screened.groups.cells, items.origin.anchored[kept])
-        _refuse_items(gap, items.items[kept] if gap else items.items)
+    if len(model.constraints.free) and not equivalent_groups:
+        _require_one_population(items, screened)
     if regression is None and not items.origin.anchored.any():
         return
     regressors = regression.regressors if regression else np.ones((items.counts.cells.shape[0], 1))
@@ -97,33 +99,38 @@ def require_marginal_existence(
             f"the ability term {listed(regression.formula.terms_moved(regressors, slopes))}"
         )
     if isinstance(items, FormulaItems) and np.ptp(moves @ of_items) > 0:
-        raise _diverging(_moved(items, kept, model, of_items))
+        raise _diverging(_moved(items, kept, model.constraints.lift(of_items)))
     raise _diverging("the mean ability against the anchors")
 
 
-def _require_linked(items: FormulaItems, screened: Screened, model: ParameterMap) -> None:
-    """Refuse terms that differ only between sets of persons whom no covariate tells apart."""
-    moves, kept = model.to_sparse(), screened.kept_items
-    flat = null_directions(moves, existence.linked_sets(screened.groups.cells))
-    stated = (
-        null_directions(moves, items.virtual.stratum[kept]) if items.person_terms else flat[:, :0]
+def _require_one_population(items: FreeItems | FormulaItems, screened: Screened) -> None:
+    """MMLE gives unlinked groups one mean ability, which anchors do not justify."""
+    groups, kept = screened.groups, screened.kept_items
+    linked = existence.linked_sets(groups.cells)
+    if isinstance(items, FormulaItems):
+        stated = null_directions(items.matrix[kept], items.virtual.stratum[kept])
+        flat = null_directions(items.matrix[kept], linked)
+        if flat.shape[1] > stated.shape[1]:
+            flat -= stated @ np.linalg.lstsq(stated, flat, rcond=None)[0]
+            raise _unlinked(_moved(items, kept, flat[:, np.abs(flat).sum(axis=0).argmax()]))
+    elif np.ptp(linked[answered := groups.answered > 0]):
+        raise _disconnected(existence.members(linked[answered]), items.items[kept][answered])
+
+
+def _unlinked(what: str) -> ExistenceError:
+    return ExistenceError(
+        f"The data do not identify {what} apart from the abilities: no person's answers compare "
+        f"its levels. Link them through common persons, or remove it. {_EQUIVALENT}"
     )
-    if flat.shape[1] > stated.shape[1]:
-        flat = flat - stated @ np.linalg.lstsq(stated, flat, rcond=None)[0]
-        moved = _moved(items, kept, model, flat[:, np.abs(flat).sum(axis=0).argmax()])
-        raise ExistenceError(
-            f"The data do not identify {moved} apart from the abilities: no person's answers "
-            f"compare its levels. Link them through common persons, or remove it. {_EQUIVALENT}"
-        )
 
 
-def _moved(items: FormulaItems, kept: Array, model: ParameterMap, direction: Array) -> str:
-    coefficients = model.constraints.lift(direction)
-    change = model.basis.difficulties(coefficients)
+def _moved(items: FormulaItems, kept: Array, coefficients: Array) -> str:
+    matrix = items.matrix[kept]
+    change = matrix @ coefficients
     change = np.abs(change - np.median(change))
     frame = items.virtual.frame.loc[kept].loc[change > change.max() / 2]
     where = [" ".join(map(str, row)) for row in frame.head(4).itertuples(index=False)]
-    terms = items.formula.terms_moved(model.basis.matrix, coefficients)
+    terms = items.formula.terms_moved(matrix, coefficients)
     return f"the term {listed(terms)} (at {listed(where)}{', …' if len(frame) > 4 else ''})"
 
 

@@ -53,10 +53,12 @@ def item_table(problem: Problem, coefficients: Array, cov: Array) -> pd.DataFram
     difficulty = virtual_difficulties(problem, coefficients)
     correct, answered, n_items = raw.totals, raw.answered, len(items.items)
     if isinstance(items, FormulaItems):
-        variance = quadratic_forms(items.item_means @ items.matrix, cov)
+        variance = quadratic_forms(items.item_rows, cov)
         correct, answered = (np.bincount(items.item_of, n, n_items) for n in (correct, answered))
         status = _shared_status(status, items.item_of, n_items)
-        difficulty = np.where(status == Status.NO_RESPONSES, np.nan, items.item_means @ difficulty)
+        limit = np.bincount(items.item_of, difficulty, n_items)
+        limit[status == Status.NO_RESPONSES] = np.nan
+        difficulty = np.where(status == 0, items.item_rows @ coefficients, limit)
     else:
         variance = np.zeros(n_items)
         variance[status == 0] = cov.diagonal()

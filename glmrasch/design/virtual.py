@@ -11,14 +11,52 @@ from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, quoted
 
+_MOST_CROSSED = 200_000
+
 
 @dataclass(frozen=True, eq=False)
 class VirtualItems:
     counts: Counts  # persons × virtual items, with the answers in their original order
     item_of: Array
+    column_of: Array  # the column of the responses
     frame: pd.DataFrame  # the item, its facets, and the covariates that were asked for
-    stratum: Array  # by virtual item: a number for its values of the person covariates
-    person_stratum: Array
+    persons: pd.DataFrame  # those of the covariates that describe persons
+    person_of: Array  # by virtual item: a person who answered it
+    person_stratum: Array  # by person: a number for their values in `persons`
+    item_names: list[str]  # the columns of `frame` that describe the item
+
+    @property
+    def stratum(self) -> Array:
+        return self.person_stratum[self.person_of]
+
+    def described_by(self, names: list[str]) -> tuple[pd.DataFrame, Array]:
+        """The persons, items or answers that `names` describe, and each virtual item's one."""
+        if names and set(names) <= set(self.persons):
+            return self.persons, self.person_of
+        if set(names) <= set(self.item_names):
+            _, first, position = np.unique(self.item_of, return_index=True, return_inverse=True)
+            return self.frame.iloc[first], position
+        cells = self.counts.cells
+        answers = np.maximum(cells.column_sums(cells.answered), 1)
+        return self.frame[names].take(np.repeat(np.arange(len(answers)), answers)), np.cumsum(
+            answers
+        ) - 1
+
+    def crossed(self, names: list[str]) -> tuple[pd.DataFrame, Array]:
+        """Every item under the same conditions, seen or not; and the item of each row.
+
+        The conditions are the distinct values of `names`, or an even sample if there are many.
+        """
+        items, first = np.unique(self.item_of, return_index=True)
+        conditions = self.frame[[name for name in names if name not in self.item_names]]
+        examples = np.unique(row_numbers(conditions), return_index=True)[1]
+        examples = examples[:: len(examples) * len(items) // _MOST_CROSSED + 1]
+        sides = (
+            self.frame[self.item_names].take(np.repeat(first, len(examples))),
+            conditions.take(np.tile(examples, len(items))),
+        )
+        grid = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
+        return grid, np.repeat(items, len(examples))
 
 
 def by_name(frame: pd.DataFrame) -> pd.DataFrame:
@@ -72,7 +110,7 @@ def virtual_items(data: Responses, names: list[str]) -> VirtualItems:
     item_of = data.column_item[column]
     sources = (
         (of_item, item_of),
-        (by_name(data.facets), column),
+        (by_name(data.facets).astype("category"), column),
         (of_person, person),
         (of_answer, answer),
     )
@@ -83,4 +121,7 @@ def virtual_items(data: Responses, names: list[str]) -> VirtualItems:
         ],
         axis=1,
     )
-    return VirtualItems(counts, item_of, frame, person_stratum[person], person_stratum)
+    item_names = ["item", *of_item]
+    return VirtualItems(
+        counts, item_of, column, frame, of_person, person, person_stratum, item_names
+    )

@@ -6,10 +6,10 @@ import pandas as pd
 from glmrasch.data.table import as_responses
 from glmrasch.diagnostics import mean_squares
 from glmrasch.diagnostics.conditional_fit import conditional_fit
-from glmrasch.diagnostics.fitted import Fitted, as_result
+from glmrasch.diagnostics.fitted import Fitted
 from glmrasch.diagnostics.refit import conditional_refit
 from glmrasch.diagnostics.significance import flagged, holm
-from glmrasch.results import Results
+from glmrasch.results import Results, as_result
 
 
 def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:

@@ -1,26 +1,16 @@
 """A result's score groups at their maximum-likelihood abilities: where residuals are taken."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.data.counts import Counts
-from glmrasch.errors import RaschError
 from glmrasch.estimators.abilities import Chances, solve_abilities
-from glmrasch.results import Results
+from glmrasch.results import Results, as_result
 
 # A zero or perfect score is moved in by this much where it needs a place on the scale.
 EXTREME_SCORE_ADJUSTMENT = 0.3
-
-
-def as_result(result: Any) -> Results:
-    if not isinstance(result, Results):
-        raise RaschError(
-            f"This needs a fitted model, not {type(result).__name__}: give Rasch(data).fit()."
-        )
-    return result
 
 
 def ratio(top: Array, bottom: Array) -> Array:

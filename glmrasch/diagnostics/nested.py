@@ -7,11 +7,10 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.data.cells import distinct
 from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem
-from glmrasch.diagnostics.fitted import as_result
 from glmrasch.errors import RaschError
 from glmrasch.estimates import ChiSquareTest
 from glmrasch.linear import null_directions
-from glmrasch.results import LIKELIHOODS, Results
+from glmrasch.results import LIKELIHOODS, Results, as_result
 
 
 def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:

@@ -140,10 +140,11 @@ def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
     best = _maximise(sample, model)
 
     size, count = model.basis.size, len(best.coefficients)
-    params, cov = (
-        best.coefficients.copy(),
-        covariance(best.point.information(), _with(model, count)),
-    )
+    params = best.coefficients.copy()
+    try:
+        cov = covariance(best.point.information(), _with(model, count))
+    except ConvergenceError as error:  # the rest is known to be determined
+        raise _diverging_sd() from error
     jacobian = np.eye(count - size)
     jacobian[: len(to_slopes), : len(to_slopes)] = to_slopes
     params[size:] = jacobian @ params[size:]

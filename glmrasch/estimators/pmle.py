@@ -166,7 +166,7 @@ def _sum_over_persons(
         step = max(_PANEL // max(len(passed), 1), 4 * len(passed))
         total = np.zeros((len(passed),) * 2)
         for span in (np.s_[:, at : at + step] for at in range(0, passed.shape[1], step)):
-            wrong = None if failed is None else failed[span].astype(dtype, order="C")
+            wrong: Array | None = None if failed is None else failed[span].astype(dtype, order="C")
             total += kernel(square, passed[span].astype(dtype, order="C"), wrong)
         return total
 

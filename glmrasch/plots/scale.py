@@ -10,10 +10,9 @@ import pandas as pd
 from glmrasch import scoring
 from glmrasch._typing import Array
 from glmrasch.diagnostics.curves import ability_distribution, model_curves, observed_curves
-from glmrasch.diagnostics.fitted import as_result
 from glmrasch.errors import RaschError, counted, listed
 from glmrasch.plots import style
-from glmrasch.results import Results
+from glmrasch.results import Results, as_result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -27,10 +27,15 @@ _TELLING = _set("sex gender female male age ses race ethnicity school group trea
 TOTALS = _set("total totals sum score totalscore sumscore rawscore summe gesamt")
 COUNTS = _set("count counts freq frequency n obs observed cases persons anzahl")
 WEIGHTS = _set("weight weights wt wgt")
+# "Max" alone is also a name.
 SUMMARY_ROWS = _set(
-    "total totals grandtotal sum summe gesamt mean average "
-    "maximum maxpoints maxscore pointspossible"
-)
+    "total totals grandtotal sum summe gesamt mean average maximum points marks outof possible"
+) | {
+    phrase
+    for bound in ("max", "maximum", "total", "possible", "available")
+    for unit in ("points", "marks", "mark", "score")
+    for phrase in (bound + unit, unit + bound)
+}
 KEY_ROWS = _set("key answerkey answers correct")
 
 ITEMS = _set("item itemid itemname itemlabel question questionid problem problemid task variable")

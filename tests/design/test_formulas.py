@@ -227,3 +227,48 @@ def test_displacement_shows_a_drifted_anchor_and_earlier_results_anchor():
     later = gr.Rasch(gr.Responses.from_long(melted(wide.iloc[:, 2:])), anchors=free).fit("mmle")
     close(later.params, free.params.iloc[2:])
     assert "'I1', 'I2'" in later.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("term", "column"),
+    [
+        ("I(anger > anger.median())", PERSONS["anger"] > 19),
+        ("center(anger)", PERSONS["anger"] - PERSONS["anger"].mean()),
+    ],
+)
+def test_statistics_in_a_formula_are_over_the_persons(term, column):
+    data = verbal(persons=PERSONS.assign(made=column))
+    found, expected = (
+        gr.Rasch(data, difficulty=f"item + item:{t}").fit("cmle") for t in (term, "made")
+    )
+    close(found.params, expected.params)
+
+
+def test_numbered_raters_are_levels_and_their_severity_stays_out_of_the_items():
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame({"item": list("aabbccc"), "rater": [1, 2, 2, 3, 1, 2, 3]})
+    long = pd.DataFrame({"person": range(3000)}).merge(cells, how="cross")
+    logit = rng.normal(size=3000)[long["person"]] - long["rater"].map({1: -1, 2: 1, 3: 0})
+    long["response"] = logit + rng.logistic(size=len(long)) > 0
+    data = gr.Responses.from_long(long, facets="rater")
+    result = gr.Rasch(data, difficulty="item + rater").fit("cmle")
+    assert (np.abs(result.params.iloc[3:] - [2, 1]) < 3 * result.bse.iloc[3:]).all()
+    close(result.items["difficulty"], result.params.iloc[:3] - result.params.iloc[:3].mean())
+    assert "no term for 'rater'" in gr.Rasch(data).fit().summary()
+
+
+@pytest.mark.parametrize("difficulty", [None, "C(item)"])
+def test_anchors_do_not_make_unlinked_groups_equivalent(difficulty):
+    wide = simulated(np.random.default_rng(0).normal(np.repeat([-1, 1], 1000)), np.zeros(6), seed=1)
+    wide.iloc[:1000, 3:] = wide.iloc[1000:, :3] = np.nan
+    model = gr.Rasch(wide, anchors={"I1": 0, "I4": 0}, difficulty=difficulty)
+    apart = gr.Rasch(wide.iloc[:1000, :3], restriction="I1").fit("cmle")
+    close(model.fit("cmle").params.iloc[:3], apart.params)
+    with pytest.raises(ExistenceError, match="equivalent_groups"):
+        model.fit("mmle")
+
+
+def test_displacement_from_a_table_with_an_unanswered_anchor():
+    wide, anchors = simulated().assign(unseen=np.nan), {"I1": 0, "I2": 0, "unseen": 1}
+    found, expected = (gr.Rasch(d, anchors=anchors).fit() for d in (gr.ScoreTable.of(wide), wide))
+    pd.testing.assert_frame_equal(found.items, expected.items)

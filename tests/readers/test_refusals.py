@@ -42,7 +42,10 @@ SETTLED = [
     (table("id,a,b,c,female", FLAG), r"'female'.*like a covariate", {"covariates": ["female"]}),
     (table("id,a,b,c,Sex (0=m)", FLAG), r"like a covariate", {"covariates": "Sex (0=m)"}),
     (table("id,a,b,c,AgeGroup", FLAG), r"like a covariate", {"items": "?"}),
-    (table().replace("\na", "\nMax points,1,1,1\na"), r"row 2, .*--skip 2", {"skip": 2}),
+    *[
+        (table().replace("\na", f"\n{label},1,1,1\na"), r"row 2, .*--skip 2", {"skip": 2})
+        for label in ("Max points", "Maximum score", "Out of", "Marks available")
+    ],
     (table("id,Q1,Q2,Q3,bussed", FLAG), r"'bussed'.*not named like", {"items": "Q*"}),
     (table("id,a,b,c,", FLAG), r"'column 5'.*no header", {"items": "a:c"}),
     (table("id,a,b,c,count", (",5",) * 5), r"'count' may count", {"covariates": "count"}),
