@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,28 +94,36 @@ class GlmForm:
     def fit(self) -> Any:
         """statsmodels' own GLM results, converged to rounding."""
         from statsmodels.genmod.generalized_linear_model import GLM
-        from statsmodels.tools.sm_exceptions import PerfectSeparationWarning
+        from statsmodels.tools.sm_exceptions import ModelWarning
 
         limits.GLM_CELLS.check(len(self.frame) * self.n_coefficients)
-        options = {
-            "family": self.family,
-            "offset": self.offset,
-            "hasconst": self.model != "pairwise",
-        }
-        with warnings.catch_warnings(), np.errstate(divide="ignore", invalid="ignore"):
-            # Existence is settled, so these come from a saturated fit, which is valid.
-            warnings.simplefilter("ignore", PerfectSeparationWarning)
-            model = GLM.from_formula(self.formula, self.frame, **options)
-            if self.model == "conditional" or self.offset is not None:
-                fit = model.fit(tol_criterion="params", atol=1e-10)
-            else:
-                # From zero, Newton's method is safe here, and spares IRLS's repeated SVDs.
-                start = np.zeros(self.n_coefficients)
-                fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10)
-                fit.converged = fit.mle_retvals["converged"]
-        if not fit.converged:
-            raise ConvergenceError(f"statsmodels did not converge on the form {self.model!r}.")
-        return fit
+        has_constant = self.model != "pairwise"
+        with warnings.catch_warnings(), np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+            # Existence is settled and failure is raised, so what is left to warn of is a saturated
+            # fit, which is valid.
+            warnings.simplefilter("ignore", ModelWarning)
+            model = GLM.from_formula(
+                self.formula,
+                self.frame,
+                family=self.family,
+                offset=self.offset,
+                hasconst=has_constant,
+            )
+            start = np.zeros(self.n_coefficients)
+            if self.offset is not None:
+                # Neither IRLS nor Newton's method has a line search, and far anchors need one.
+                start = model.fit(start, method="bfgs", max_start_irls=0, maxiter=1000).params
+            elif self.model == "conditional":
+                start = model.fit().params
+            # Newton's method spares IRLS's repeated SVDs.
+            fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10)
+            fit.converged = fit.mle_retvals["converged"] and bool(np.isfinite(fit.params).all())
+            if fit.converged:
+                return fit
+        raise ConvergenceError(
+            f"statsmodels did not converge on the form {self.model!r}. glmrasch.Rasch, and "
+            "reconcile's engine='block', take safer steps."
+        )
 
     def solution(self, fit: Any) -> Solution:
         """`fit` in our parameters, once it is known to be a converged fit of this form."""

@@ -154,3 +154,11 @@ def test_frames_keep_everyone_and_agree_with_pandas():
     )
     sets = wide.notna().assign(score=wide.sum(axis=1))
     assert long["group"].nunique() == len(sets.drop_duplicates())
+
+
+@pytest.mark.parametrize("model", FORMS)
+def test_anchors_far_from_the_data_still_converge(model):
+    wide, anchors = simulated(30, 4), {"I1": 9, "I4": -3}
+    form = gr.glm_form(wide, model, anchors=anchors)
+    expected = gr.Rasch(wide, anchors=anchors).fit(FORMS[model]).params
+    close(form.estimates(form.fit()).difficulty, expected)
