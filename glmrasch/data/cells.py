@@ -58,6 +58,10 @@ class DenseCells:
         """The number of entries in an array of cell values."""
         return self.shape[0] * self.shape[1]
 
+    @property
+    def value_shape(self) -> tuple[int, ...]:
+        return self.shape
+
     @cached_property
     def lengths(self) -> Array:
         """The number of answered cells in each row."""
@@ -82,8 +86,8 @@ class DenseCells:
     def by_column(self, values: Array) -> Array:
         return values[..., None, :]
 
-    def outer(self, of_row: Array, of_column: Array) -> Array:
-        values = self.by_row(of_row) * self.by_column(of_column)
+    def outer(self, of_row: Array, of_column: Array, out: Array | None = None) -> Array:
+        values = np.multiply(self.by_row(of_row), self.by_column(of_column), out=out)
         if self.mask is not None:
             values *= self.ones
         return values
@@ -196,6 +200,10 @@ class SparseCells:
     def size(self) -> int:
         return len(self.columns)
 
+    @property
+    def value_shape(self) -> tuple[int, ...]:
+        return (self.size,)
+
     @cached_property
     def lengths(self) -> Array:
         return np.diff(self.starts)
@@ -214,8 +222,8 @@ class SparseCells:
     def by_column(self, values: Array) -> Array:
         return values.take(self.columns, axis=-1)
 
-    def outer(self, of_row: Array, of_column: Array) -> Array:
-        return self.by_row(of_row) * self.by_column(of_column)
+    def outer(self, of_row: Array, of_column: Array, out: Array | None = None) -> Array:
+        return np.multiply(self.by_row(of_row), self.by_column(of_column), out=out)
 
     def row_sums(self, values: Array) -> Array:
         return self._reduce(np.add, values, np.result_type(values, np.int64))

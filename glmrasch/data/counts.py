@@ -85,12 +85,13 @@ class Counts:
         """Group the rows by answered set, then by the keys `by`, then by score."""
         sets = self.cells.answered_sets
         strata = distinct([sets, *by])[0] if by else sets
-        key = strata * (self.score.max(initial=0) + 1) + self.score
+        key = strata * (self.score.max(initial=0) + 1) + self.score if strata.any() else self.score
         if key.max(initial=0) < 8 * len(key):
-            group_of = (np.cumsum(np.bincount(key) > 0) - 1)[key]
+            size = np.bincount(key, self.size)
+            group_of, size = (np.cumsum(size > 0) - 1).take(key), size[size > 0].astype(float)
         else:
             group_of = np.unique(key, return_inverse=True)[1]
-        size = np.bincount(group_of, self.size).astype(float)
+            size = np.bincount(group_of, self.size).astype(float)
         example = np.empty(len(size), dtype=np.intp)
         example[group_of] = np.arange(len(group_of))
         limits.GROUP_CELLS.check(self.cells.size * len(size) // max(len(key), 1))

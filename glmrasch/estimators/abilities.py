@@ -17,12 +17,13 @@ class Chances:
 
     def __init__(self, cells: Cells, ability: Array, difficulty: Array) -> None:
         centre = difficulty[0] if len(difficulty) else 0.0  # keeps exp in range under any origin
-        odds = cells.outer(np.exp(ability - centre), np.exp(centre - difficulty))
+        # One allocation: three of this size would each be handed back to the system every step.
+        self.right, self.wrong, self.variance = odds, _, _ = np.empty((3, *cells.value_shape))
+        cells.outer(np.exp(ability - centre), np.exp(centre - difficulty), out=odds)
         self.ability = ability
-        self.wrong = odds + 1
-        np.reciprocal(self.wrong, out=self.wrong)  # 1 where there is no answer
-        self.right = np.multiply(odds, self.wrong, out=odds)
-        self.variance = self.right * self.wrong
+        np.reciprocal(np.add(odds, 1, out=self.wrong), out=self.wrong)  # 1 where not answered
+        self.right *= self.wrong
+        np.multiply(self.right, self.wrong, out=self.variance)
         self.expected = cells.row_sums(self.right)
         self.information = cells.row_sums(self.variance)
 

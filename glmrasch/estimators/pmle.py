@@ -23,7 +23,7 @@ from glmrasch.linear import Basis, ParameterMap
 from glmrasch.threads import map_ahead
 
 _DIRECT_SOLVE = 500  # items; past this, steps are by conjugate gradients
-_PANEL = 1 << 17  # cells that stay in the cache
+_PANEL = 1 << 15  # cells that stay in the cache
 _TASK = 1 << 19  # cells that are worth a thread
 _PERSONS_A_BOOKLET = 200
 
@@ -51,12 +51,21 @@ class Pairs:
         return cls(upper.shape[0], first, second, upper.data.imag.copy(), upper.data.real.copy())
 
     def by_item(self, of_first: Array, of_second: Array) -> Array:
-        sums = np.bincount(self.first, of_first, self.n_items)
-        return sums + np.bincount(self.second, of_second, self.n_items)
+        sums = np.bincount(self.second, of_second, self.n_items)
+        # bincount is slow on sorted labels, since each addition waits for the last.
+        sums[self._leaders] += np.add.reduceat(of_first, self._starts[self._leaders])
+        return sums
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.searchsorted(self.first, np.arange(self.n_items + 1))
+
+    @cached_property
+    def _leaders(self) -> Array:
+        return np.flatnonzero(np.diff(self._starts))
 
     def upper(self, values: Array) -> Matrix:
-        starts = np.searchsorted(self.first, np.arange(self.n_items + 1))
-        return sparse.csr_array((values, self.second, starts), (self.n_items,) * 2)
+        return sparse.csr_array((values, self.second, self._starts), (self.n_items,) * 2)
 
 
 class PairPoint(Point):
@@ -163,7 +172,8 @@ def _sum_over_persons(
         answers = persons.correct  # cut it along its memory first
         passed = answers.T[items][:, rows] if answers.flags.f_contiguous else answers[rows].T[items]
         failed = None if complete else cells.answered[rows].T ^ passed
-        step = max(_PANEL // max(len(passed), 1), 4 * len(passed))
+        # Longer panels fall out of the cache, but let other threads work meanwhile.
+        step = max(_PANEL * min(len(parts), 4) // max(len(passed), 1), 4 * len(passed))
         total = np.zeros((len(passed),) * 2)
         for span in (np.s_[:, at : at + step] for at in range(0, passed.shape[1], step)):
             wrong: Array | None = None if failed is None else failed[span].astype(dtype, order="C")
