@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.data.cells import Cells
+from glmrasch.data.cells import Cells, blocks
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.errors import ConvergenceError
 from glmrasch.linear import Basis, quadratic_forms
@@ -94,5 +94,8 @@ def ability_variances(
 
     With `size`, it is that of an ability which so many persons share.
     """
-    slopes = basis.pull(cells.matrix(chances.variance / cells.by_row(chances.information)))
-    return 1 / (size * chances.information) + quadratic_forms(slopes, cov)
+    added = []
+    for rows in blocks(cells, 1 << 20):
+        part, index = cells.take(rows)
+        added.append(quadratic_forms(basis.pull(part.matrix(chances.variance[index])), cov))
+    return 1 / (size * chances.information) + np.concatenate(added) / chances.information**2

@@ -12,7 +12,7 @@ import pandas as pd
 
 from glmrasch import limits
 from glmrasch._typing import Array, Matrix
-from glmrasch.data.cells import SparseCells, to_dense
+from glmrasch.data.cells import DenseCells, SparseCells, blocks, to_dense
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.problem import Problem
 from glmrasch.design.tables import item_table
@@ -145,6 +145,8 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
     cov = covariance(point.information(), parameters)
     information = size * point.chances.information
     coupling = cells.matrix(point.chances.variance * cells.by_row(size))
+    if model == 2 and isinstance(builder.counts.cells, DenseCells):
+        coupling = coupling.toarray()  # one entry for each item, in place of one for each answer
     variance = ability_variances(cells, point.chances, parameters.basis, cov, size)
     llf, deviance = point.llf, -2 * point.llf
     if model == 3:
@@ -174,11 +176,13 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
 def _binomial_fit(groups: ScoreGroups, correct: Array, chances: Chances) -> tuple[float, float]:
     from scipy.stats import binom
 
-    cells = groups.cells
-    n, correct, chance = (
-        cells.flat(v) for v in (cells.by_row(groups.size), correct, chances.right)
-    )
-    fitted, saturated = (binom.logpmf(correct, n, p).sum() for p in (chance, correct / n))
+    fitted = saturated = 0.0
+    for rows in blocks(groups.cells, 1 << 18):
+        cells, index = groups.cells.take(rows)
+        parts = cells.by_row(groups.size[rows]), correct[index], chances.right[index]
+        n, right, chance = map(cells.flat, parts)
+        fitted += binom.logpmf(right, n, chance).sum()
+        saturated += binom.logpmf(right, n, right / n).sum()
     return float(fitted), float(2 * (saturated - fitted))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
+from glmrasch.data.cells import blocks
 from glmrasch.data.counts import Counts
 from glmrasch.reconciliation.fits import ModelFit
 
@@ -119,10 +120,13 @@ def table_constants(table: Counts) -> tuple[float, float]:
     """Σ log C(n, N), and the Bernoulli log-likelihood with every proportion fitted exactly."""
     from scipy.special import gammaln, xlogy
 
-    right, wrong = table.cells.flat(table.correct), table.cells.flat(table.incorrect)
-    n = right + wrong
-    orderings = gammaln(n + 1) - gammaln(right + 1) - gammaln(wrong + 1)
-    return float(orderings.sum()), float((xlogy(right, right / n) + xlogy(wrong, wrong / n)).sum())
+    orderings = saturated = 0.0
+    for part in map(table.take, blocks(table.cells, 1 << 18)):
+        right, wrong = part.cells.flat(part.correct), part.cells.flat(part.incorrect)
+        n = right + wrong
+        orderings += (gammaln(n + 1) - gammaln(right + 1) - gammaln(wrong + 1)).sum()
+        saturated += (xlogy(right, right / n) + xlogy(wrong, wrong / n)).sum()
+    return float(orderings), float(saturated)
 
 
 def _likelihoods(fits: Mapping[int, ModelFit], table: Counts) -> Gaps:

@@ -142,9 +142,11 @@ def reconcile(
         Specification(responses, restriction, anchors, difficulty).problem("jmle")
     )
     fits = {}
-    for model in _MODELS:
+    for model in (2, 3, 1):  # the hungriest first, while the others hold no memory
         dense = engine == "statsmodels" or (engine == "auto" and suits_statsmodels(builder, model))
         fits[model] = (by_statsmodels if dense else by_block_solver)(builder, model)
     table = builder.counts.merge(builder.grouping)
     checks = relations.check(fits, builder.grouping.group_of, table)
-    return Reconciliation(fits, checks, builder.grouping, relations.table_constants(table)[0])
+    return Reconciliation(
+        dict(sorted(fits.items())), checks, builder.grouping, relations.table_constants(table)[0]
+    )
