@@ -65,10 +65,9 @@ def screen(
     score, length, totals, answered = groups.score, cells.lengths, groups.totals, groups.answered
     group_status, item_status = (np.zeros(count, dtype=np.intp) for count in cells.shape)
     while True:
-        found = extreme_status(score, length, cells.lengths) * (group_status == 0)
-        if keep_extreme_persons:
-            found *= length == 0
-        if found.any():
+        extreme = length == 0 if keep_extreme_persons else (score == 0) | (score == length)
+        if (extreme := extreme & (group_status == 0)).any():
+            found = extreme_status(score, length, cells.lengths) * extreme
             group_status += found
             rows = np.flatnonzero(found)
             part, size = cells.take(rows)[0], groups.size[rows]

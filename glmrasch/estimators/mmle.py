@@ -75,10 +75,12 @@ class MarginalPoint(Point):
         # The complete-data scores: p − x for an item, z·d/sd for the slopes, d² − 1 for log sd.
         z = self.sample.regressors / self.sd
         sized = size[:, None] * z
-        weighted = at.weights * at.standard
-        with_slopes = sized.T @ cells.matrix(cells.inner(weighted, at.right))
-        weighted *= at.standard
-        with_sd = cells.column_sums(cells.inner(weighted, at.right), size)
+        if len(at.standard) == 1:  # one prior mean, so the powers can go with the nodes
+            powers = (cells.inner(at.weights, at.right * at.standard**n) for n in (1, 2))
+        else:
+            powers = (cells.inner(at.weights * at.standard**n, at.right) for n in (1, 2))
+        with_slopes = sized.T @ cells.matrix(next(powers))
+        with_sd = cells.column_sums(next(powers), size)
         means = np.column_stack([first[:, None] * sized, second * size])
         cross = basis.pull(means.T @ cells.matrix(right) - np.vstack([with_slopes, with_sd]))
         slopes = sized.T @ ((1 - second + first**2)[:, None] * z)

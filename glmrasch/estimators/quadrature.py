@@ -33,8 +33,12 @@ class Posterior:
             self._minus_log_wrong += np.maximum(self._logits, 0)
             # score × θ − (u − m)²/2, with u the node and m the mean in prior sds, as one product.
             u = (self.nodes - mean.min()) / sd
-            weights = by_row @ np.stack([self.nodes, u, -(u**2) / 2, np.ones(count)])
-            weights -= answered @ self._minus_log_wrong
+            weights, spare = np.empty((2, len(score), count))  # one allocation, as in Chances
+            np.matmul(by_row, np.array([self.nodes, u, -(u**2) / 2, np.ones(count)]), out=weights)
+            if isinstance(answered, np.ndarray):
+                weights -= np.matmul(answered, self._minus_log_wrong, out=spare)
+            else:
+                weights -= answered @ self._minus_log_wrong
             peak = weights.max(axis=1)
             weights -= peak[:, None]
             if weights[:, [0, -1]].max() < -27:
