@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch.data.table import as_data
 from glmrasch.design.tables import head_count
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.model import ESTIMATORS, Rasch
@@ -99,7 +98,7 @@ def compare(
     >>> gr.compare(gr.datasets.load("lsat6")).difficulty.loc["I1"].round(3).tolist()
     [-1.549, -1.239, -1.256, -1.255, -1.27]
     """
-    model = Rasch(as_data(data), restriction, anchors, difficulty)
+    model = Rasch(data, restriction, anchors, difficulty)
     results: dict[str, Results] = {}
     errors: dict[str, RaschError] = {}
     for name in METHODS:

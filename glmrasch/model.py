@@ -82,7 +82,7 @@ class Rasch(Specification):
         notes = _notes(problem, fit, method, factor, equivalent_groups)
         displacement = None
         if self.items.origin.anchored.any():
-            displacement = self._displacement(method, bias_correction)
+            displacement = self._displacement(problem, method, bias_correction)
         return Results(
             shown.labels,
             shown.values,
@@ -96,13 +96,13 @@ class Rasch(Specification):
             displacement,
         )
 
-    def _displacement(self, method: str, bias_correction: bool) -> Array:
+    def _displacement(self, problem: Problem, method: str, bias_correction: bool) -> Array:
         """Each anchor's free estimate less its value, with the free fit centred on the anchors."""
         data, origin = self.data, self.items.origin
         displacement = np.full(len(data.items), np.nan)
         linked = np.zeros(len(data.items), dtype=np.intp)
         if not isinstance(self.items, FormulaItems):
-            linked = linked_sets(data.counts.group().groups.cells)
+            linked = linked_sets(problem.grouping.groups.cells)
         for members in (linked == label for label in np.unique(linked[origin.anchored])):
             if members.sum() < 2:
                 continue

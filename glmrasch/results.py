@@ -27,7 +27,7 @@ from glmrasch.design.tables import (
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, counted
 from glmrasch.estimates import Estimates
-from glmrasch.estimators.abilities import Chances, ability_variances, solve_abilities
+from glmrasch.estimators.abilities import ability_variances, solve_abilities
 from glmrasch.estimators.newton import Fit
 from glmrasch.estimators.quadrature import expected_abilities
 from glmrasch.summary import Summarised, Summary
@@ -107,10 +107,8 @@ class Results(Summarised, Calibration, Estimates):
             ability, error = expected_abilities(groups.cells, groups.score, difficulty, mean, sd)
             variance = error**2
         else:
-            ability = solve_abilities(
-                groups.cells, groups.score, difficulty, self.fit.ability
-            ).ability
-            chances = Chances(groups.cells, ability, difficulty)
+            solved = solve_abilities(groups.cells, groups.score, difficulty, self.fit.ability)
+            ability, chances = solved.ability, solved.chances
             basis, cov = problem.map.basis, self._coefficients[1]
             variance = ability_variances(groups.cells, chances, basis, cov)
         kept = problem.screened.kept_groups
@@ -173,15 +171,16 @@ class Results(Summarised, Calibration, Estimates):
         facts["Standard errors"] = (
             "sandwich, clustered by person" if self.method == "pmle" else "full inverse information"
         )
-        return Summary.of(f"Rasch model by {self._name}", facts, tables, self.notes)
+        return Summary.of(f"Rasch model by {self.estimator}", facts, tables, self.notes)
 
     @property
-    def _name(self) -> str:
+    def estimator(self) -> str:
+        """The method as prose names it, such as "bias-corrected JMLE"."""
         return f"{'bias-corrected ' if self.bias_factor else ''}{self.method.upper()}"
 
     def __repr__(self) -> str:
         sizes = counted(self.nobs, "person"), counted(len(self.data.items), "item")
-        return f"<Results: {self._name}, {', '.join(sizes)}; see .summary()>"
+        return f"<Results: {self.estimator}, {', '.join(sizes)}; see .summary()>"
 
 
 def as_result(result: object) -> Results:

@@ -129,6 +129,6 @@ def test_a_planted_error_fails_its_check(parts, check, field, models, factor):
         value = getattr(rec.fits[model], field)
         wrong = (lambda units, f=value: f(units) * factor) if callable(value) else value * factor
         fits = {**rec.fits, model: replace(rec.fits[model], **{field: wrong})}
-        checks = relations.check(fits, group_of, table)
+        checks = relations.check(fits, group_of, table, relations.table_constants(table))
         assert not checks.loc[check, "ok"]
         assert "FAIL" in replace(rec, checks=checks).summary()

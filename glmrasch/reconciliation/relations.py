@@ -26,8 +26,10 @@ def _worst(gaps: Iterator[float]) -> float:
     return float(np.max([*gaps]))  # unlike max, this keeps a NaN
 
 
-def check(fits: Mapping[int, ModelFit], group_of: Array, table: Counts) -> pd.DataFrame:
-    """Every relation's gap. `group_of` is by person, and `table` holds model (3)'s counts."""
+def check(
+    fits: Mapping[int, ModelFit], group_of: Array, table: Counts, constants: tuple[float, float]
+) -> pd.DataFrame:
+    """Every relation's gap. `group_of` is by person; `table` and `constants` are model (3)'s."""
     size = np.bincount(group_of)
     gaps = dict(
         [
@@ -35,7 +37,7 @@ def check(fits: Mapping[int, ModelFit], group_of: Array, table: Counts) -> pd.Da
             *_information(fits, group_of, size),
             *_variances(fits, group_of, size),
             *_whole_inverse(fits[1], fits[3], group_of, size),
-            *_likelihoods(fits, table),
+            *_likelihoods(fits, table, *constants),
         ]
     )
     checks = pd.DataFrame({"gap": gaps, "tolerance": TOLERANCE}).rename_axis("check")
@@ -129,9 +131,10 @@ def table_constants(table: Counts) -> tuple[float, float]:
     return float(orderings), float(saturated)
 
 
-def _likelihoods(fits: Mapping[int, ModelFit], table: Counts) -> Gaps:
+def _likelihoods(
+    fits: Mapping[int, ModelFit], table: Counts, orderings: float, saturated: float
+) -> Gaps:
     one, two, three = fits[1], fits[2], fits[3]
-    orderings, saturated = table_constants(table)
     yield "log-likelihood: (2) = (1)", gap(two.llf, one.llf, 1)
     yield "log-likelihood: (3) = (1) + constant", gap(three.llf - orderings, one.llf, 1)
     yield "deviance: (2) = (1)", gap(two.deviance, one.deviance, 1)

@@ -146,7 +146,6 @@ def reconcile(
         dense = engine == "statsmodels" or (engine == "auto" and suits_statsmodels(builder, model))
         fits[model] = (by_statsmodels if dense else by_block_solver)(builder, model)
     table = builder.counts.merge(builder.grouping)
-    checks = relations.check(fits, builder.grouping.group_of, table)
-    return Reconciliation(
-        dict(sorted(fits.items())), checks, builder.grouping, relations.table_constants(table)[0]
-    )
+    constants = relations.table_constants(table)
+    checks = relations.check(fits, builder.grouping.group_of, table, constants)
+    return Reconciliation(dict(sorted(fits.items())), checks, builder.grouping, constants[0])

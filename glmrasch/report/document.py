@@ -69,7 +69,7 @@ def render(
     templates.tests["kind"] = lambda block, name: type(block).__name__ == name
     return templates.get_template("page.html").render(
         title=str(title),
-        subtitle=f"{persons}, {counted(len(model.data.items), 'item')}, {study.method}",
+        subtitle=f"{persons}, {counted(len(model.data.items), 'item')}, {study.result.estimator}",
         sections={heading: blocks for heading, blocks in sections.items() if blocks},
     )
 

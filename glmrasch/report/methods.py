@@ -37,7 +37,10 @@ def estimators(study: Study) -> Iterator[Block]:
     caption = f"Against {reference}. A slope above 1 is a stretched scale."
     yield table(caption, agreement.astype({"at_item": object}))
     yield table("Difficulties by each estimator.", comparison.difficulty)
-    if study.method == "JMLE" and (slope := agreement.loc["jmle", "slope"]) > _NOTABLE_STRETCH:
+    if (
+        study.result.estimator == "JMLE"
+        and (slope := agreement.loc["jmle", "slope"]) > _NOTABLE_STRETCH
+    ):
         yield Finding(
             f"JMLE spreads the difficulties {slope - 1:.0%} wider than {reference}, as it does on "
             "short tests. For difficulties to keep, use CMLE or the bias correction."
@@ -78,7 +81,7 @@ def methods(study: Study) -> Iterator[Block]:
         "Model": "Rasch: the log odds of a correct answer are ability − difficulty",
         "Difficulty formula": result.model.difficulty,
         "Ability formula": result.model.ability,
-        "Estimator": f"{study.method}, {kind} maximum likelihood",
+        "Estimator": f"{study.result.estimator}, {kind} maximum likelihood",
         "Log-likelihood": f"{result.llf:.4f} ({kind})",
         "Standard errors": "sandwich, clustered by person"
         if result.method == "pmle"

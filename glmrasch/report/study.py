@@ -20,8 +20,3 @@ class Study:
     @cached_property
     def item_fit(self) -> pd.DataFrame:
         return item_fit(self.result)
-
-    @property
-    def method(self) -> str:
-        corrected = "bias-corrected " if self.result.bias_factor else ""
-        return corrected + self.result.method.upper()
