@@ -26,7 +26,7 @@ def ours(method, frame):
 def ours_sparse(long):
     import glmrasch as gr
 
-    return gr.Rasch(gr.Responses.from_long(long)).fit().items["difficulty"].sort_index()
+    return gr.Rasch(gr.Responses.from_long(long)).fit("jmle").items["difficulty"].sort_index()
 
 
 def ours_league(games):

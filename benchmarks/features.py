@@ -41,7 +41,7 @@ def prepare(persons, items, folder):
     strings = winsteps.response_strings(data)
     pd.DataFrame({"responses": strings}).to_csv(folder / "strings.csv", index_label="id")
     (folder / "control.con").write_text(winsteps.winsteps_control(gr.Responses(wide)))
-    result = gr.Rasch(data).fit()
+    result = gr.Rasch(data).fit("jmle")
     (-gr.Rasch(data).fit("cmle").params).round(3).to_csv(folder / "other.csv")
     return SimpleNamespace(
         data=data, result=result, folder=folder, rec=gr.reconcile(data), dif=gr.dif(data, "sex")
@@ -60,7 +60,7 @@ def fit(method, case, **model):
 
 def fresh(function, case):
     """On a new result, so that nothing is cached."""
-    return function(gr.Rasch(case.data).fit())
+    return function(gr.Rasch(case.data).fit("jmle"))
 
 
 def command(*words):

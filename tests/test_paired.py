@@ -9,7 +9,10 @@ from tests.support import close, matrix, reference
 
 def test_raschdat1_as_contests_is_its_jmle():
     games = gr.to_contests(matrix("raschdat1"))
-    strength, jmle = gr.PairedComparison(games).fit().params, gr.Rasch(matrix("raschdat1")).fit()
+    strength, jmle = (
+        gr.PairedComparison(games).fit("jmle").params,
+        gr.Rasch(matrix("raschdat1")).fit("jmle"),
+    )
     assert (len(games), len(strength)) == (3000, 130)
     items = strength["item:" + jmle.params.index]
     close(items - items.mean(), jmle.params)

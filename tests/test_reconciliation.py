@@ -58,7 +58,7 @@ def test_table_3():
 
 @pytest.mark.parametrize("name", reference("conditional")["jmle"])
 def test_every_data_set_reconciles_and_matches_gnm_and_the_fast_path(name):
-    rec, fast = gr.reconcile(matrix(name)), gr.Rasch(matrix(name)).fit()
+    rec, fast = gr.reconcile(matrix(name)), gr.Rasch(matrix(name)).fit("jmle")
     assert rec.ok, rec.checks
     expected = reference("conditional")["jmle"][name]
     for fit in rec.fits.values():

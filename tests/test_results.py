@@ -9,7 +9,7 @@ from tests.support import close, matrix, simulated
 
 @pytest.fixture(scope="module")
 def result():
-    return gr.Rasch(matrix("raschdat1")).fit()
+    return gr.Rasch(matrix("raschdat1")).fit("jmle")
 
 
 def test_intervals_and_contrasts(result):
@@ -38,7 +38,7 @@ def test_jmle_predictions_reproduce_both_margins(result):
 
 def test_bias_correction_follows_the_rule():
     wide = simulated(missing=0.3)
-    plain, corrected = gr.Rasch(wide).fit(), gr.Rasch(wide).fit(bias_correction=True)
+    plain, corrected = gr.Rasch(wide).fit("jmle"), gr.Rasch(wide).fit(bias_correction=True)
     fitted = plain.persons["status"] == "estimated"
     factor = 1 - 1 / wide[fitted].count(axis=1).mean()
     close(corrected.params, factor * plain.params)
@@ -49,7 +49,9 @@ def test_bias_correction_follows_the_rule():
 
 def test_labels_stay_text_in_a_notebook():
     html = (
-        gr.Rasch(simulated().rename(columns={"I1": "<b>x"}), restriction="<b>x").fit()._repr_html_()
+        gr.Rasch(simulated().rename(columns={"I1": "<b>x"}), restriction="<b>x")
+        .fit("jmle")
+        ._repr_html_()
     )
     assert "<b>x" not in html and html.count("&lt;b&gt;x") == 2
 
@@ -92,7 +94,7 @@ def test_compare_puts_every_estimator_on_one_origin():
 def test_contrasts_go_by_label_and_numeric_labels_are_not_read_from_text(result):
     weights = pd.DataFrame({"I3": [1], "I1": [-1]})
     close(result.t_test(weights).effect, result.params["I3"] - result.params["I1"])
-    numbered = gr.Rasch(matrix("lsat6").to_numpy()).fit()
+    numbered = gr.Rasch(matrix("lsat6").to_numpy()).fit("jmle")
     close(numbered.t_test({3: 1}).effect, numbered.params[3])
     with pytest.raises(gr.RaschError, match="mapping"):
         numbered.t_test("3 = 0")

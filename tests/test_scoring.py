@@ -20,7 +20,7 @@ def test_wle_and_eap_match_tam():
 
 @pytest.mark.parametrize("difficulty", [None, "btype + situ", "item + item:gender"])
 def test_scoring_the_calibration_sample_gives_its_persons(difficulty):
-    joint = gr.Rasch(VERBAL, difficulty=difficulty).fit()
+    joint = gr.Rasch(VERBAL, difficulty=difficulty).fit("jmle")
     close(gr.score(joint, VERBAL, "mle")["ability"], joint.persons["ability"])
     marginal = gr.Rasch(VERBAL, difficulty=difficulty, ability="anger").fit("mmle")
     some = VERBAL.select(persons=[1, 2, 5])
@@ -51,7 +51,7 @@ def test_eap_after_cmle_takes_its_prior_from_the_calibration_sample():
 
 
 def test_the_score_table_inverts_the_expected_score():
-    result = gr.Rasch(simulated()).fit()
+    result = gr.Rasch(simulated()).fit("jmle")
     table = gr.score_table(result, "mle").iloc[1:-1]
     curve = gr.information(result, table["ability"])
     close(curve["expected_score"], range(1, 7))
@@ -65,7 +65,7 @@ def test_the_score_table_goes_by_the_raw_score_of_the_persons_table():
     rated = pd.concat(melted(simulated(seed=seed)).assign(rater=seed) for seed in (1, 2, 3))
     rated = gr.Responses.from_long(rated, facets="rater")
     for model in (gr.Rasch(wide), gr.Rasch(rated, difficulty="item + rater")):
-        result = model.fit()
+        result = model.fit("jmle")
         persons = result.persons.query("status == 'estimated'")
         close(gr.score_table(result, "mle").loc[persons["score"], "ability"], persons["ability"])
         close(gr.information(result, persons["ability"])["expected_score"], persons["score"])

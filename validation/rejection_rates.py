@@ -58,7 +58,7 @@ def sizes(design, rng, samples):
     rows = []
     for _ in trange(samples, desc=str(design), leave=False, disable=None):
         data, group = design.draw(rng)
-        fit, dif = gr.item_fit(gr.Rasch(data).fit()), gr.dif(data, group)
+        fit, dif = gr.item_fit(gr.Rasch(data).fit("jmle")), gr.dif(data, group)
         rows.append(
             {
                 "infit": rejected(fit["infit_p"]),
@@ -79,7 +79,10 @@ def power(design, slope, shift, rng, samples):
     rows, item = [], design.items // 2
     for _ in trange(samples, desc=str(design), leave=False, disable=None):
         flat, (biased, group) = design.draw(rng, slope=slope)[0], design.draw(rng, shift=shift)
-        fit, dif = gr.item_fit(gr.Rasch(flat).fit()).loc[item], gr.dif(biased, group).loc[item]
+        fit, dif = (
+            gr.item_fit(gr.Rasch(flat).fit("jmle")).loc[item],
+            gr.dif(biased, group).loc[item],
+        )
         rows.append(
             {
                 "infit": fit["infit_p"] < LEVEL,

@@ -8,8 +8,8 @@ import glmrasch as gr
 
 raschdat1, verbal = gr.datasets.load("raschdat1"), gr.datasets.load("verbal_aggression")
 SOURCES = {
-    "wright_map": gr.Rasch(raschdat1).fit(),
-    "item_curves": gr.Rasch(gr.datasets.load("lsat6")).fit(),
+    "wright_map": gr.Rasch(raschdat1).fit("jmle"),
+    "item_curves": gr.Rasch(gr.datasets.load("lsat6")).fit("jmle"),
     "dif": gr.dif(verbal, by="gender"),
     "covariance_blocks": gr.datasets.load("del_pino_10x5"),
 }

@@ -22,7 +22,7 @@ def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:
     - `p_adjusted` is the smaller of the two after Holm's adjustment over the whole table, and
       `flagged` says whether it is below `alpha`.
 
-    >>> fit = gr.item_fit(gr.Rasch(gr.datasets.load("lsat6")).fit())
+    >>> fit = gr.item_fit(gr.Rasch(gr.datasets.load("lsat6")).fit("jmle"))
     >>> fit["outfit"].round(2).tolist()
     [1.06, 0.98, 1.01, 0.99, 1.02]
     """

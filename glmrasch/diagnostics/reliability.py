@@ -17,7 +17,7 @@ def reliability(result: Results) -> pd.DataFrame:
     1/√information, which does not depend on the origin. The `real_` forms multiply each error
     variance by its infit where that exceeds 1; a score table has none for persons.
 
-    >>> result = gr.Rasch(gr.datasets.load("raschdat1")).fit()
+    >>> result = gr.Rasch(gr.datasets.load("raschdat1")).fit("jmle")
     >>> gr.reliability(result)["reliability"].round(2).to_dict()
     {'persons': 0.84, 'items': 0.93}
     """

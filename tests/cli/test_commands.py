@@ -149,7 +149,7 @@ def test_a_frame_runs_with_its_formula(run, path, flags):
     out, err = run("convert", path, *flags.split())
     formula = re.search("Formula: (.*)", err)[1]
     fit = sm.formula.glm(formula, table(out, None), family=sm.families.Binomial()).fit()
-    expected = gr.Rasch(gr.read(path)).fit().params
+    expected = gr.Rasch(gr.read(path)).fit("jmle").params
     np.testing.assert_allclose(-fit.params[-4:], expected[:4], atol=1e-6)
 
 

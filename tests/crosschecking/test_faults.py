@@ -45,19 +45,19 @@ def test_a_miskeyed_item(wide, item):
 
 def test_a_distractor_taken_for_the_key(wide):
     chosen = (wide["Q2"] == 0) & (np.random.default_rng(0).random(len(wide)) < 0.3)
-    check = gr.crosscheck(wide, gr.Rasch(wide.assign(Q2=chosen)).fit().params.round(2))
+    check = gr.crosscheck(wide, gr.Rasch(wide.assign(Q2=chosen)).fit("jmle").params.round(2))
     assert (check.agrees, check.faults) == (False, ("Q2",))
 
 
 def test_missing_answers_scored_wrong(wide):
     holes = with_holes(wide)
-    check = gr.crosscheck(holes, gr.Rasch(holes.fillna(0)).fit().params)
+    check = gr.crosscheck(holes, gr.Rasch(holes.fillna(0)).fit("jmle").params)
     assert not check.agrees
     assert "missing answers as wrong" in check.explanation
 
 
 def test_items_left_out_of_their_fit(wide):
-    check = gr.crosscheck(wide, gr.Rasch(wide.drop(columns=["Q2", "Q3"])).fit().params)
+    check = gr.crosscheck(wide, gr.Rasch(wide.drop(columns=["Q2", "Q3"])).fit("jmle").params)
     assert (check.agrees, check.faults) == (False, ("Q2", "Q3"))
     assert "fitted the data without" in check.explanation
 
@@ -69,7 +69,7 @@ def test_rows_cut_from_their_table(wide, fits):
 
 def test_another_sample(wide):
     other = simulated(600, 10, seed=4).set_axis(wide.columns, axis=1)
-    check = gr.crosscheck(wide, gr.Rasch(other).fit().params)
+    check = gr.crosscheck(wide, gr.Rasch(other).fit("jmle").params)
     assert (check.agrees, check.method) == (False, None)
     assert "other data" in check.explanation
 

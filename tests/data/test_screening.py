@@ -48,13 +48,13 @@ def test_data_with_no_estimates_are_refused(method, rows, message):
 def test_ill_conditioned_data_name_the_sets_and_yield_to_anchors_or_mmle():
     wide = frame("1000", "0100", "1110", "1101")
     for attempt in (
-        lambda: gr.Rasch(wide).fit(),
+        lambda: gr.Rasch(wide).fit("jmle"),
         lambda: gr.glm_form(wide),
         lambda: gr.reconcile(wide),
     ):
         with pytest.raises(ExistenceError, match=r"ill-conditioned.*\{'a', 'b'\}.*\{'c', 'd'\}"):
             attempt()
-    anchored = gr.Rasch(wide, anchors={"a": 0, "c": 2}).fit()
+    anchored = gr.Rasch(wide, anchors={"a": 0, "c": 2}).fit("jmle")
     close(anchored.predict()[["b", "d"]].sum(), wide[["b", "d"]].sum())
     assert np.isfinite(gr.Rasch(wide).fit("mmle").bse).all()
 
@@ -71,7 +71,7 @@ def test_mmle_fits_booklets_with_no_common_item_only_when_told():
 def test_one_rare_link_among_many_persons_is_found():
     wide = frame(*["1000", "0100", "1110", "1101"] * 2000)
     wide.iloc[4321] = [0, 0, 1, 0]
-    close(gr.Rasch(wide).fit().predict().sum(), wide.sum())
+    close(gr.Rasch(wide).fit("jmle").predict().sum(), wide.sum())
 
 
 def strongly_connected_after_screening(values):
@@ -92,7 +92,7 @@ def test_small_random_data_fit_exactly_when_estimates_exist(seed):
     wide = simulated(3 + seed % 9, 2 + seed % 5, seed, missing=0.3)
     for data in (wide, gr.ScoreTable.of(wide)):
         if strongly_connected_after_screening(wide.to_numpy()):
-            assert gr.Rasch(data).fit().bse.max() < 10
+            assert gr.Rasch(data).fit("jmle").bse.max() < 10
         else:
             with pytest.raises(ExistenceError):
-                gr.Rasch(data).fit()
+                gr.Rasch(data).fit("jmle")

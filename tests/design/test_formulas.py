@@ -116,7 +116,7 @@ def rated(nested=False):
 def test_raters_and_a_continuous_response_covariate_match_a_dummy_variable_glm():
     long = rated()
     data = gr.Responses.from_long(long, facets=["rater"])
-    result = gr.Rasch(data, difficulty="item + rater + minutes").fit()
+    result = gr.Rasch(data, difficulty="item + rater + minutes").fit("jmle")
     kept = long[long["person"].isin(result.persons.query("status == 'estimated'").index)]
     formula = "response ~ C(person) + item + rater + minutes"
     glm = smf.glm(formula, kept.astype({"response": int}), family=sm.families.Binomial()).fit(
@@ -125,7 +125,7 @@ def test_raters_and_a_continuous_response_covariate_match_a_dummy_variable_glm()
     close(result.params.iloc[-3:], -glm.params.iloc[-3:])
     close(result.bse.iloc[-3:], glm.bse.iloc[-3:])
     close(result.predict().loc[kept["person"].unique()].to_numpy().ravel(), glm.fittedvalues)
-    assert gr.Rasch(data).fit().params.size == 4
+    assert gr.Rasch(data).fit("jmle").params.size == 4
 
 
 @pytest.mark.filterwarnings("ignore:Dropped")
@@ -209,9 +209,11 @@ def test_awkward_names_and_labels_are_only_data(name):
     levels = ITEMS["btype"].map({"curse": "1/0", "scold": "Nan", "shout": "raise SystemExit"})
     unused = pd.Categorical(levels, ["", "1/0", "Nan", "raise SystemExit"])
     items = pd.DataFrame({name: unused, "self": (ITEMS["situ"] == "self").astype("boolean")})
-    expected = gr.Rasch(VERBAL, difficulty="btype + situ").fit().params
+    expected = gr.Rasch(VERBAL, difficulty="btype + situ").fit("jmle").params
     for formula in (f"`{name}` + self", f"Q({name!r}) + self"):
-        result = pickle.loads(pickle.dumps(gr.Rasch(verbal(items=items), difficulty=formula).fit()))
+        result = pickle.loads(
+            pickle.dumps(gr.Rasch(verbal(items=items), difficulty=formula).fit("jmle"))
+        )
         close(result.params, expected)
         assert "Nan" in result.summary()
 
@@ -254,7 +256,7 @@ def test_numbered_raters_are_levels_and_their_severity_stays_out_of_the_items():
     result = gr.Rasch(data, difficulty="item + rater").fit("cmle")
     assert (np.abs(result.params.iloc[3:] - [2, 1]) < 3 * result.bse.iloc[3:]).all()
     close(result.items["difficulty"], result.params.iloc[:3] - result.params.iloc[:3].mean())
-    assert "no term for 'rater'" in gr.Rasch(data).fit().summary()
+    assert "no term for 'rater'" in gr.Rasch(data).fit("jmle").summary()
 
 
 @pytest.mark.parametrize("difficulty", [None, "C(item)"])
@@ -270,5 +272,7 @@ def test_anchors_do_not_make_unlinked_groups_equivalent(difficulty):
 
 def test_displacement_from_a_table_with_an_unanswered_anchor():
     wide, anchors = simulated().assign(unseen=np.nan), {"I1": 0, "I2": 0, "unseen": 1}
-    found, expected = (gr.Rasch(d, anchors=anchors).fit() for d in (gr.ScoreTable.of(wide), wide))
+    found, expected = (
+        gr.Rasch(d, anchors=anchors).fit("jmle") for d in (gr.ScoreTable.of(wide), wide)
+    )
     pd.testing.assert_frame_equal(found.items, expected.items)

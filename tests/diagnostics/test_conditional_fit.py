@@ -66,7 +66,7 @@ def test_saddlepoint_against_enumeration(tail):
 
 def test_p_values_do_not_depend_on_the_estimator_or_the_anchors(verbal):
     expected = gr.item_fit(gr.Rasch(verbal).fit("cmle"))[P_VALUES]
-    jmle = gr.Rasch(verbal).fit()
+    jmle = gr.Rasch(verbal).fit("jmle")
     for result in (
         jmle,
         gr.Rasch(verbal).fit("pmle"),
@@ -82,31 +82,31 @@ def test_unlinked_booklets_are_tested_apart(simulate):
     result = gr.Rasch(pd.concat([one, other], ignore_index=True)).fit(
         "mmle", equivalent_groups=True
     )
-    apart = pd.concat([gr.item_fit(gr.Rasch(part).fit()) for part in (one, other)])
+    apart = pd.concat([gr.item_fit(gr.Rasch(part).fit("jmle")) for part in (one, other)])
     assert_allclose(gr.item_fit(result)[P_VALUES], apart[P_VALUES], atol=1e-6)
 
 
 def test_a_large_sound_sample_raises_no_flag_where_zstd_does(simulate):
-    fit = gr.item_fit(gr.Rasch(simulate(100_000, 6)).fit())
+    fit = gr.item_fit(gr.Rasch(simulate(100_000, 6)).fit("jmle"))
     assert fit[["infit_zstd", "outfit_zstd"]].abs().max(axis=None) > 4
     assert not fit["flagged"].any()
 
 
 def test_size(simulate):
-    fits = [gr.item_fit(gr.Rasch(simulate(200, 12, seed=seed)).fit()) for seed in range(120)]
+    fits = [gr.item_fit(gr.Rasch(simulate(200, 12, seed=seed)).fit("jmle")) for seed in range(120)]
     assert (pd.concat(fits)[P_VALUES] < 0.05).mean().between(0.03, 0.07).all()
 
 
 @pytest.mark.parametrize("slope", [0.2, 3])
 def test_planted_misfit_is_found(slope, simulate):
     frame = simulate(600, 20, slope=np.where(np.arange(20) == 8, slope, 1))
-    fit = gr.item_fit(gr.Rasch(frame).fit())
+    fit = gr.item_fit(gr.Rasch(frame).fit("jmle"))
     assert fit.index[fit["flagged"]].tolist() == [8]
     assert (fit.loc[8, "conditional_infit"] > 1) == (slope < 1)
 
 
 def test_two_items_leave_nothing_to_test():
-    fit = gr.item_fit(gr.Rasch(gr.datasets.load("linacre_table1")).fit())
+    fit = gr.item_fit(gr.Rasch(gr.datasets.load("linacre_table1")).fit("jmle"))
     assert fit[P_VALUES].isna().all(axis=None)
     assert not fit["flagged"].any()
 

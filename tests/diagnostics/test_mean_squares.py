@@ -27,7 +27,7 @@ def test_agrees_with_what_winsteps_printed_for_lsat():
         "outfit": [1.05, 0.97, 1.01, 0.98, 1.02],
         "point_measure": [0.35, 0.56, 0.63, 0.53, 0.42],
     }
-    fit = gr.item_fit(gr.Rasch(gr.datasets.load("lsat6")).fit())
+    fit = gr.item_fit(gr.Rasch(gr.datasets.load("lsat6")).fit("jmle"))
     assert_allclose(fit[list(printed)], pd.DataFrame(printed), atol=0.01)
 
 
@@ -35,7 +35,7 @@ def test_agrees_with_what_winsteps_printed_for_lsat():
     "options", [{}, {"anchors": {"S1DoCurse": 2.0}}, {"difficulty": "item + item:gender"}]
 )
 def test_everything_follows_from_the_predictions(booklets, options):
-    result = gr.Rasch(booklets, **options).fit()
+    result = gr.Rasch(booklets, **options).fit("jmle")
     chance = result.predict().where(result.persons["status"] == "estimated", axis=0)
     raw = booklets.to_frame() - chance
     variance = (chance * (1 - chance)).where(raw.notna())
@@ -50,14 +50,14 @@ def test_everything_follows_from_the_predictions(booklets, options):
 
 
 def test_a_persons_correlation_is_with_easiness(booklets):
-    result = gr.Rasch(booklets).fit()
+    result = gr.Rasch(booklets).fit("jmle")
     answers = booklets.to_frame().loc[result.persons["status"] == "estimated"]
     expected = answers.corrwith(-result.params, axis=1)
     assert_allclose(gr.person_fit(result)["point_measure"].dropna(), expected, atol=1e-12)
 
 
 def test_reliability_by_its_definition(verbal):
-    result = gr.Rasch(verbal).fit()
+    result = gr.Rasch(verbal).fit("jmle")
     measured = result.persons["status"] == "estimated"
     chance = result.predict()[measured]
     table = gr.reliability(result)
@@ -90,18 +90,18 @@ def test_extreme_items_and_empty_rows_change_nothing_else(method, simulate):
     "diagnostic", [gr.item_fit, gr.person_fit, gr.reliability, gr.residuals, gr.q3, observed_curves]
 )
 def test_sparse_and_dense_agree(diagnostic, log):
-    dense, sparse = (diagnostic(gr.Rasch(data).fit()) for data in log)
+    dense, sparse = (diagnostic(gr.Rasch(data).fit("jmle")) for data in log)
     assert_frame_equal(dense, sparse, atol=1e-8)
 
 
 def test_long_residuals_are_the_wide_ones(booklets):
-    result = gr.Rasch(booklets).fit()
+    result = gr.Rasch(booklets).fit("jmle")
     wide = gr.residuals(result, long=True).pivot(index="person", columns="item", values="residual")
     assert_allclose(wide[booklets.items], gr.residuals(result))
 
 
 def test_a_score_table_gives_item_fit_and_says_what_it_cannot(booklets):
-    whole, table = gr.Rasch(booklets).fit(), gr.Rasch(gr.ScoreTable.of(booklets)).fit()
+    whole, table = gr.Rasch(booklets).fit("jmle"), gr.Rasch(gr.ScoreTable.of(booklets)).fit("jmle")
     assert_frame_equal(gr.item_fit(table), gr.item_fit(whole))
     assert_allclose(gr.reliability(table)["reliability"], gr.reliability(whole)["reliability"])
     for diagnostic in (gr.person_fit, gr.residuals, gr.q3):
@@ -111,7 +111,7 @@ def test_a_score_table_gives_item_fit_and_says_what_it_cannot(booklets):
 
 def test_observed_curves_are_score_group_proportions():
     data = gr.datasets.load("lsat6")
-    frame, result = data.to_frame(), gr.Rasch(data).fit()
+    frame, result = data.to_frame(), gr.Rasch(data).fit("jmle")
     expected = frame.groupby(frame.sum(axis=1))["I3"].mean().loc[1:4]
     assert_allclose(observed_curves(result).loc["I3", "proportion"], expected)
     pooled = observed_curves(result, most_points=2).loc["I3"]

@@ -71,7 +71,7 @@ def test_no_dtype_reverses_the_signs_and_no_covariate_gets_in_the_way(dtype):
     unused = pd.CategoricalIndex(wide.columns, ["unused", *wide.columns])
     covariates = pd.DataFrame({"C": 1, "score": np.nan}, wide.index)
     form = gr.glm_form(gr.Responses(wide.astype(dtype).set_axis(unused, axis=1), covariates), 2)
-    close(form.estimates(bare_fit(form)).difficulty, gr.Rasch(wide).fit().params)
+    close(form.estimates(bare_fit(form)).difficulty, gr.Rasch(wide).fit("jmle").params)
 
 
 @pytest.mark.parametrize("name", reference("conditional")["jmle"])

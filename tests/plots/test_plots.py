@@ -21,7 +21,7 @@ def ax():
 
 @pytest.fixture(scope="module")
 def lsat():
-    return gr.Rasch(gr.datasets.load("lsat6")).fit()
+    return gr.Rasch(gr.datasets.load("lsat6")).fit("jmle")
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def long_test():
     frame = gr.simulate(600, 200, seed=0).to_frame()
     frame["I91"] = np.random.default_rng(0).integers(0, 2, 600)
     frame.iloc[1::2, 50] = 0
-    return gr.Rasch(frame).fit()
+    return gr.Rasch(frame).fit("jmle")
 
 
 def line(ax, label):
@@ -41,7 +41,7 @@ def line(ax, label):
 @pytest.mark.parametrize("name", gr.plots.__all__)
 def test_draws_on_the_given_axes_and_labels_stay_text(name, ax):
     frame = gr.datasets.load("lsat6").to_frame().set_axis(LABELS, axis=1).iloc[::4]
-    source = gr.Rasch(frame).fit()
+    source = gr.Rasch(frame).fit("jmle")
     if name == "dif":
         source = gr.dif(frame, np.resize(LABELS[:3], len(frame)))
     elif name in ("estimators", "se_quotient", "covariance_blocks"):
@@ -70,7 +70,7 @@ def test_wright_map_accounts_for_every_person_and_item(long_test, ax):
 
 
 def test_wright_map_of_a_score_table(lsat, ax):
-    gr.plots.wright_map(gr.Rasch(gr.ScoreTable.of(lsat.data)).fit(), ax=ax)
+    gr.plots.wright_map(gr.Rasch(gr.ScoreTable.of(lsat.data)).fit("jmle"), ax=ax)
     assert ax.get_xticklabels()[0].get_text() == "699 persons\n(301 set aside)"
 
 
