@@ -8,29 +8,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmrasch.choice import Choice
 from glmrasch.design.tables import head_count
-from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.model import ESTIMATORS, Rasch
+from glmrasch.doubts import design_doubt
+from glmrasch.errors import RaschError, listed, quoted, warn
+from glmrasch.methods import METHODS
+from glmrasch.model import Rasch
 from glmrasch.results import Results
 from glmrasch.summary import Summarised, Summary
 
-CORRECTED = "jmle_corrected"
-METHODS = ("jmle", CORRECTED, *(method for method in ESTIMATORS if method != "jmle"))
-
 
 def fit_named(model: Rasch, name: str, equivalent_groups: bool = False) -> Results:
-    """Fit by one of `METHODS`."""
+    """Fit by one of `METHODS`, without asking whether it suits the design."""
     if name not in METHODS:
         raise RaschError(f"There is no method {quoted(name)}. There are {listed(METHODS)}.")
-    if name == CORRECTED:
-        return model.fit("jmle", bias_correction=True)
-    return model.fit(name, equivalent_groups=equivalent_groups and name == "mmle")
+    return model.estimate(Choice.named(name), equivalent_groups and name == "mmle")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Summarised):
     results: dict[str, Results]
     refusals: dict[str, str]  # why a method has no result
+    cautions: tuple[str, ...] = ()
 
     @property
     def difficulty(self) -> pd.DataFrame:
@@ -75,7 +74,10 @@ class Comparison(Summarised):
             "Difficulties": self.difficulty,
             "Standard errors": self.se,
         }
-        notes = [*dict.fromkeys(note for r in self.results.values() for note in r.notes)]
+        notes = [
+            *self.cautions,
+            *dict.fromkeys(note for r in self.results.values() for note in r.notes),
+        ]
         notes += [f"No {name}: {reason}" for name, reason in self.refusals.items()]
         return Summary.of(
             "Estimators side by side", head_count(first.problem, first.items), tables, notes
@@ -116,4 +118,7 @@ def compare(
         if anchors is None and (finite[name] != shared).any():
             centred = Rasch(model.data, model.items.origin.weights * shared, None, difficulty)
             results[name] = fit_named(centred, name, equivalent_groups)
-    return Comparison(results, {name: str(error) for name, error in errors.items()})
+    cautions = tuple(filter(None, [design_doubt(model)]))
+    for caution in cautions:
+        warn(caution)
+    return Comparison(results, {name: str(error) for name, error in errors.items()}, cautions)

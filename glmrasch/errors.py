@@ -1,5 +1,7 @@
 """The refusals of glmrasch, and how they name things."""
 
+import inspect
+import warnings
 from collections.abc import Collection
 from itertools import islice
 from typing import Any
@@ -15,6 +17,18 @@ class ExistenceError(RaschError):
 
 class ConvergenceError(RaschError):
     """The iteration did not reach the maximum of the likelihood."""
+
+
+class RaschWarning(UserWarning):
+    """The method that was named ran, but there is a reason to doubt its result."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the user's program that asked for the work."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("glmrasch."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, RaschWarning, stacklevel=level)
 
 
 def quoted(label: Any) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch._typing import Array
+from glmrasch._typing import Array, Matrix
 from glmrasch.errors import RaschError, listed
 
 
@@ -53,14 +53,15 @@ class Estimates:
 
     @property
     def params(self) -> pd.Series:
-        return pd.Series(self.values, self.labels, name="estimate", copy=True)
+        return pd.Series(self.values, self.labels.copy(), name="estimate", copy=True)
 
     @property
     def bse(self) -> pd.Series:
-        return pd.Series(np.sqrt(np.maximum(self.cov.diagonal(), 0)), self.labels, name="se")
+        errors = np.sqrt(np.maximum(self.cov.diagonal(), 0))
+        return pd.Series(errors, self.labels.copy(), name="se")
 
     def cov_params(self) -> pd.DataFrame:
-        return pd.DataFrame(self.cov, self.labels, self.labels, copy=True)
+        return pd.DataFrame(self.cov, self.labels.copy(), self.labels.copy(), copy=True)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals that cover with probability 1 − alpha."""
@@ -70,9 +71,11 @@ class Estimates:
     def to_frame(self) -> pd.DataFrame:
         return pd.concat([self.params, self.bse], axis=1)
 
-    def transform(self, matrix: Array, labels: Any, offset: Array | float = 0.0) -> Estimates:
-        """The estimates of `offset + matrix @ params`."""
+    def transform(self, matrix: Matrix, labels: Any, offset: Array | float = 0.0) -> Estimates:
+        """The estimates of `offset + matrix @ params`. A variance of mere rounding becomes 0."""
         cov = matrix @ self.cov @ matrix.T
+        fixed = cov.diagonal() <= 1e-14 * (abs(matrix) @ self.bse.to_numpy()) ** 2
+        cov[fixed], cov[:, fixed] = 0, 0
         return Estimates(pd.Index(labels), offset + matrix @ self.values, cov)
 
     def t_test(self, hypotheses: Any) -> Any:
@@ -85,7 +88,7 @@ class Estimates:
 
         contrasts, null = self._contrasts(hypotheses)
         sd = contrasts.bse.to_numpy()
-        if (sd < 1e-7 * self.bse.max()).any() or not sd.all():
+        if not sd.all():
             raise RaschError("The restriction or the anchors fix this contrast: it has no test.")
         z = (contrasts.values - null) / sd
         return ContrastResults(effect=contrasts.values, statistic=z, sd=sd, distribution="norm")
@@ -93,7 +96,7 @@ class Estimates:
     def wald_test(self, hypotheses: Any) -> ChiSquareTest:
         """Test linear contrasts jointly. Those that the restriction implies count no degree."""
         contrasts, null = self._contrasts(hypotheses)
-        scale = np.where(contrasts.bse > 1e-7 * self.bse.max(), contrasts.bse, 1)
+        scale = np.where(contrasts.bse > 0, contrasts.bse, 1)
         variances, axes = np.linalg.eigh(contrasts.cov / np.outer(scale, scale))
         gaps, varies = ((contrasts.values - null) / scale) @ axes, variances > 1e-10
         if not varies.any() or np.abs(gaps[~varies]).max(initial=0) > 1e-6:

@@ -198,6 +198,16 @@ def averaging(labels: Array, count: int) -> Matrix:
     return sparse.csr_array(sparse.diags_array(share) @ indicator(labels, count).T)
 
 
+def row_products(fast: Matrix, slow: Matrix) -> Matrix:
+    """Each column of one sparse matrix times each of another, those of `fast` varying fastest."""
+    lengths = np.diff(slow.indptr)
+    spread = fast[np.repeat(np.arange(len(lengths)), lengths)]  # a row for each entry of `slow`
+    sizes = np.diff(spread.indptr)
+    columns = spread.indices + np.repeat(slow.indices.astype(np.int64) * fast.shape[1], sizes)
+    entries = spread.data * np.repeat(slow.data, sizes), columns, spread.indptr[slow.indptr]
+    return sparse.csr_array(entries, (len(lengths), fast.shape[1] * slow.shape[1]))
+
+
 def quadratic_forms(rows: Matrix, square: Array) -> Array:
     """The diagonal of `rows @ square @ rows.T`, a block of rows at a time."""
     step = (1 << 20) // max(len(square), 1) + 1

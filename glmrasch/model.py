@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.choice import Choice, default_choice, scale_clash
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable, as_responses
 from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem, Specification
-from glmrasch.errors import ExistenceError, RaschError, listed, quoted
+from glmrasch.doubts import NAME_THE_METHOD, design_doubt
+from glmrasch.errors import ExistenceError, RaschError, listed, quoted, warn
 from glmrasch.estimators import cmle, jmle, mmle, pmle
 from glmrasch.estimators.newton import Fit
 from glmrasch.existence import linked_sets
@@ -51,7 +54,7 @@ class Rasch(Specification):
 
     def fit(
         self,
-        method: str = "jmle",
+        method: str | None = None,
         *,
         bias_correction: bool = False,
         equivalent_groups: bool = False,
@@ -60,8 +63,35 @@ class Rasch(Specification):
 
         `method` is "jmle", "cmle", "mmle" or "pmle". `bias_correction` shrinks JMLE by (L − 1)/L.
         `equivalent_groups` tells MMLE that groups with no item in common have the same abilities.
+
+        With no method it is the one that calibrated the anchors, or that an option needs, and
+        otherwise CMLE. Where the design leaves the choice in doubt, as an adaptive test does, the
+        method must be named.
         """
-        method = str(method).lower()
+        origin = self.items.origin
+        choice = Choice(str(method).lower(), bias_correction)
+        if method is None:
+            choice = default_choice(
+                origin,
+                bias_correction=bias_correction,
+                has_regression=self.ability is not None,
+                equivalent_groups=equivalent_groups,
+            )
+        with blas_threads_for(len(self.data.items)):
+            result = self.estimate(choice, equivalent_groups)
+            doubt = design_doubt(self, result.problem)
+        if doubt and method is None:
+            raise RaschError(f"{doubt} {NAME_THE_METHOD}")
+        cautions = tuple(filter(None, (doubt, scale_clash(origin, choice))))
+        for caution in cautions:
+            warn(caution)
+        if cautions:
+            return replace(result, notes=(*cautions, *result.notes), cautions=cautions)
+        return result
+
+    def estimate(self, choice: Choice, equivalent_groups: bool = False) -> Results:
+        """The fit, with no question asked about whether the method suits the data."""
+        method, bias_correction = choice.method, choice.bias_correction
         if method not in ESTIMATORS:
             raise RaschError(
                 f"There is no method {quoted(method)}. There are {listed(ESTIMATORS)}."
@@ -72,23 +102,27 @@ class Rasch(Specification):
             raise RaschError(f"Only MMLE can use equivalent groups, and {method.upper()} cannot.")
         with blas_threads_for(len(self.data.items)):
             problem = self.problem(method, equivalent_groups=equivalent_groups)
-            factor = jmle.correction_factor(problem.groups) if bias_correction else None
-            if factor is None:
+            anyone = len(problem.groups.size) > 0
+            factor = jmle.correction_factor(problem.groups) if bias_correction and anyone else None
+            if not anyone:
+                fit = _anchors_alone(problem, method)
+            elif factor is None:
                 fit = ESTIMATORS[method](problem)
             else:
                 fit = jmle.fit_corrected(problem.groups, problem.map, factor)
 
-        shown = problem.label(fit.coefficients, fit.cov)
-        notes = _notes(problem, fit, method, factor, equivalent_groups)
+        size = problem.map.basis.size
+        shown = problem.label(fit.coefficients[:size], fit.cov[:size, :size])
+        notes = _notes(problem, fit, choice, factor, equivalent_groups)
         displacement = None
         if self.items.origin.anchored.any():
-            displacement = self._displacement(problem, method, bias_correction)
+            displacement = self._displacement(problem, choice)
         return Results(
             shown.labels,
             shown.values,
             shown.cov,
             self,
-            method,
+            choice,
             problem,
             fit,
             notes,
@@ -96,7 +130,7 @@ class Rasch(Specification):
             displacement,
         )
 
-    def _displacement(self, problem: Problem, method: str, bias_correction: bool) -> Array:
+    def _displacement(self, problem: Problem, choice: Choice) -> Array:
         """Each anchor's free estimate less its value, with the free fit centred on the anchors."""
         data, origin = self.data, self.items.origin
         displacement = np.full(len(data.items), np.nan)
@@ -109,7 +143,7 @@ class Rasch(Specification):
             part = data if members.all() else _linked_part(data, members)
             try:
                 model = Rasch(part, difficulty=self.difficulty, ability=self.ability)
-                free = model.fit(method, bias_correction=bias_correction)
+                free = model.estimate(choice)
             except ExistenceError:
                 continue  # the anchors alone make these items estimable
             gaps = free.items["difficulty"].to_numpy() - origin.anchors[members]
@@ -117,6 +151,14 @@ class Rasch(Specification):
                 gaps -= gaps[np.isfinite(gaps)].mean()
             displacement[members] = gaps
         return displacement
+
+
+def _anchors_alone(problem: Problem, method: str) -> Fit:
+    """Every item is anchored and every score extreme, so nothing is estimated."""
+    anchors, regression = problem.map.constraints.offset, problem.regression
+    unknown = 1 + (regression.regressors.shape[1] if regression else 1) if method == "mmle" else 0
+    values = np.pad(anchors, (0, unknown), constant_values=np.nan)
+    return Fit(values, np.diag(0 * values), 0.0, 0, np.empty(0))
 
 
 def _linked_part(data: Responses | ScoreTable, items: Array) -> Responses | ScoreTable:
@@ -129,9 +171,14 @@ def _linked_part(data: Responses | ScoreTable, items: Array) -> Responses | Scor
 
 
 def _notes(
-    problem: Problem, fit: Fit, method: str, factor: float | None, equivalent_groups: bool
+    problem: Problem, fit: Fit, choice: Choice, factor: float | None, equivalent_groups: bool
 ) -> tuple[str, ...]:
-    notes = [*problem.notes]
+    notes, origin = [*problem.notes], problem.items.origin
+    if choice.reason and origin.anchored.any() and origin.method is None:
+        notes.append(
+            "The anchors do not say which method calibrated them. If it was plain JMLE, as in "
+            "Winsteps, name that method: its scale is wider than that of the others."
+        )
     if factor is not None:
         notes.append(
             f"Bias correction: the difficulties and their covariance were multiplied by "
@@ -139,6 +186,9 @@ def _notes(
         )
     if equivalent_groups:
         notes.append("Groups with no item in common were taken to be equivalent in ability.")
-    if method == "mmle" and fit.coefficients[-1] == 0:
-        notes.append("The variance of ability is 0, on the boundary: the SD has no standard error.")
+    if choice.method == "mmle" and fit.coefficients[-1] == 0:
+        notes.append(
+            "The variance of ability is 0, on the boundary: the SD has no standard error. Every "
+            "person stands at the mean, with the error that their own answers would give."
+        )
     return tuple(notes)

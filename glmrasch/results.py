@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from glmrasch import limits
 from glmrasch._typing import Array
+from glmrasch.choice import Choice, in_prose
 from glmrasch.data.responses import Responses
 from glmrasch.data.screening import LIMIT_BY_STATUS
 from glmrasch.data.table import ScoreTable, as_responses
@@ -27,13 +28,15 @@ from glmrasch.design.tables import (
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, counted
 from glmrasch.estimates import Estimates
-from glmrasch.estimators.abilities import ability_variances, solve_abilities
+from glmrasch.estimators.abilities import Chances, ability_variances, solve_abilities
 from glmrasch.estimators.newton import Fit
 from glmrasch.estimators.quadrature import expected_abilities
 from glmrasch.summary import Summarised, Summary
 
 if TYPE_CHECKING:
     from glmrasch.model import Rasch
+
+Table = TypeVar("Table", pd.Series, pd.DataFrame)
 
 LIKELIHOODS = {"jmle": "joint", "cmle": "conditional", "mmle": "marginal", "pmle": "pairwise"}
 
@@ -43,12 +46,26 @@ class Results(Summarised, Calibration, Estimates):
     """A fit. `params` holds the finite difficulties, or a formula's coefficients."""
 
     model: Rasch
-    method: str
+    choice: Choice
     problem: Problem
     fit: Fit
     notes: tuple[str, ...]  # what was done to the data or the estimates
     bias_factor: float | None = None
     displacement: Array | None = None
+    cautions: tuple[str, ...] = ()  # those of the notes that were given as warnings
+
+    @property
+    def method(self) -> str:
+        return self.choice.method
+
+    @property
+    def params(self) -> pd.Series:
+        return self._recording_method(super().params)
+
+    def _recording_method(self, table: Table) -> Table:
+        """Whatever part of it later serves as anchors still knows its scale."""
+        table.attrs["method"] = self.choice.name
+        return table
 
     @property
     def data(self) -> Responses | ScoreTable:
@@ -90,7 +107,9 @@ class Results(Summarised, Calibration, Estimates):
         is their mean over conditions that are the same for all items, and `virtual_items` has each.
         """
         table = item_table(self.problem, *self._coefficients)
-        return table if self.displacement is None else table.assign(displacement=self.displacement)
+        if self.displacement is not None:
+            table["displacement"] = self.displacement.copy()
+        return self._recording_method(table)
 
     @property
     def virtual_items(self) -> pd.DataFrame:
@@ -101,11 +120,18 @@ class Results(Summarised, Calibration, Estimates):
     def _group_ability(self) -> tuple[Array, Array]:
         problem, groups = self.problem, self.problem.groups
         difficulty = self.difficulty[problem.screened.kept_items]
-        if self.method == "mmle":
+        if not len(groups.size):
+            ability = variance = np.empty(0)
+        elif self.method == "mmle":
             *slopes, sd = self.fit.coefficients[problem.map.basis.size :]
             mean = problem.regressors @ slopes
-            ability, error = expected_abilities(groups.cells, groups.score, difficulty, mean, sd)
-            variance = error**2
+            if sd:
+                ability, error = expected_abilities(
+                    groups.cells, groups.score, difficulty, mean, sd
+                )
+                variance = error**2
+            else:  # a posterior with no spread would claim a perfect measurement
+                ability, variance = mean, 1 / Chances(groups.cells, mean, difficulty).information
         else:
             solved = solve_abilities(groups.cells, groups.score, difficulty, self.fit.ability)
             ability, chances = solved.ability, solved.chances
@@ -138,9 +164,11 @@ class Results(Summarised, Calibration, Estimates):
         regression, size = self.problem.regression, self.problem.map.basis.size
         names = regression.formula.names if regression else [INTERCEPT]
         labels = pd.Index([*(["mean"] if names == [INTERCEPT] else names), "sd"])
-        return Estimates(
-            labels, self.fit.coefficients[size:], self.fit.cov[size:, size:]
-        ).to_frame()
+        values, cov = self.fit.coefficients[size:].copy(), self.fit.cov[size:, size:].copy()
+        if regression:
+            rows = regression.formula.to_written
+            values[:-1], cov[:-1, :-1] = rows @ values[:-1], rows @ cov[:-1, :-1] @ rows.T
+        return Estimates(labels, values, cov).to_frame()
 
     def predict(self) -> pd.DataFrame:
         """The probability of a correct answer, by person and item.
@@ -161,6 +189,10 @@ class Results(Summarised, Calibration, Estimates):
     def summary(self) -> Summary:
         problem = self.problem
         facts, tables = head_count(problem, self.items), {"Items": self.items}
+        if self.choice.reason:
+            facts = {"Method": str(self.choice), **facts}
+        if self.cautions:
+            facts = {"Warning": "these estimates are in doubt; see the first note", **facts}
         if isinstance(problem.items, FormulaItems):
             tables = {"Coefficients": self.to_frame().join(self.conf_int()), **tables}
         if problem.regression and problem.regression.formula.terms.reads():
@@ -176,7 +208,7 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def estimator(self) -> str:
         """The method as prose names it, such as "bias-corrected JMLE"."""
-        return f"{'bias-corrected ' if self.bias_factor else ''}{self.method.upper()}"
+        return in_prose(self.choice.name)
 
     def __repr__(self) -> str:
         sizes = counted(self.nobs, "person"), counted(len(self.data.items), "item")

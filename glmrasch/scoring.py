@@ -11,12 +11,12 @@ from glmrasch._typing import Array
 from glmrasch.data.cells import Cells, DenseCells
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
-from glmrasch.data.screening import LIMIT_BY_STATUS, Status, extreme_status
+from glmrasch.data.screening import LIMIT_BY_STATUS, STATUS_LABELS, Status, extreme_status
 from glmrasch.data.table import as_responses
 from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.tables import measure_table
 from glmrasch.design.virtual import by_name, complete_columns, formula_columns, virtual_items
-from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.errors import ConvergenceError, ExistenceError, RaschError, listed, quoted
 from glmrasch.estimators import mmle
 from glmrasch.estimators.abilities import Chances, solve_abilities
 from glmrasch.estimators.quadrature import expected_abilities
@@ -54,8 +54,12 @@ def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
     grouping = counts.group([mean] if len(mean) > 1 else [])
     groups, mean = grouping.groups, mean[grouping.example] if len(mean) > 1 else mean
     table = _abilities(groups.cells, groups.score, difficulty, method, mean, sd)
-    raw = {"score": data.counts.score, "answered": data.counts.cells.lengths}
-    return table.take(grouping.group_of).set_axis(data.persons).assign(**raw)
+    raw, lengths = data.counts.score, data.counts.cells.lengths
+    table = table.take(grouping.group_of).set_axis(data.persons).assign(score=raw, answered=lengths)
+    if not finite.all():
+        status = extreme_status(counts.score, counts.cells.lengths, raw, lengths)
+        table["status"] = STATUS_LABELS.array.take(status)
+    return table
 
 
 def score_table(result: Results, method: str = "wle") -> pd.DataFrame:
@@ -106,7 +110,7 @@ def _abilities(
 ) -> pd.DataFrame:
     if method not in ("wle", "mle", "eap"):
         raise RaschError(f"The method is 'wle', 'mle' or 'eap', not {quoted(method)}.")
-    status = extreme_status(raw, cells.lengths, cells.lengths)
+    status = extreme_status(raw, cells.lengths, raw, cells.lengths)
     rows = np.flatnonzero(status == 0 if method == "mle" else status != Status.NO_RESPONSES)
     ability, variance = LIMIT_BY_STATUS[status], np.zeros(len(raw))
     if len(rows) and method == "eap":
@@ -153,6 +157,20 @@ def _require_covariates(data: Responses, names: list[str]) -> None:
 
 def _prior(result: Results, data: Responses | None) -> tuple[Array, float]:
     """The prior mean, for all or by person of `data`, and standard deviation."""
+    try:
+        mean, sd = _population(result, data)
+    except (ExistenceError, ConvergenceError):
+        sd = np.nan
+    if not sd > 0:
+        cause = "shows no spread in" if sd == 0 else "does not determine the distribution of"
+        raise RaschError(
+            f"EAP takes its prior from the calibration sample, which {cause} ability. "
+            "Use method='wle', which needs no prior."
+        )
+    return mean, sd
+
+
+def _population(result: Results, data: Responses | None) -> tuple[Array, float]:
     problem, coefficients = result.problem, result.fit.coefficients
     names = problem.regression.formula.terms.reads() if problem.regression else []
     if result.method == "mmle" and not names:

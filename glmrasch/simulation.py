@@ -9,7 +9,7 @@ import pandas as pd
 
 from glmrasch import limits
 from glmrasch._typing import Array
-from glmrasch.comparison import METHODS, fit_named
+from glmrasch.comparison import fit_named
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.data.responses import Responses
@@ -18,6 +18,7 @@ from glmrasch.estimators import cmle, jmle
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.quadrature import Posterior
 from glmrasch.linear import Basis, Constraints, ParameterMap
+from glmrasch.methods import METHODS
 from glmrasch.model import Rasch
 
 

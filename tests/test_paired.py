@@ -10,7 +10,7 @@ from tests.support import close, matrix, reference
 def test_raschdat1_as_contests_is_its_jmle():
     games = gr.to_contests(matrix("raschdat1"))
     strength, jmle = (
-        gr.PairedComparison(games).fit("jmle").params,
+        gr.PairedComparison(games).fit().params,
         gr.Rasch(matrix("raschdat1")).fit("jmle"),
     )
     assert (len(games), len(strength)) == (3000, 130)
@@ -51,7 +51,7 @@ def test_corrected_jmle_on_paired_data_is_bradley_terry():
     for row in wide:
         row[rng.choice(8, 2, replace=False)] = 1, 0
     paired = gr.PairedComparison.from_contests(wide).fit()
-    plain, corrected = (gr.Rasch(wide).fit(bias_correction=flag) for flag in (False, True))
+    plain, corrected = (gr.Rasch(wide).fit("jmle", bias_correction=flag) for flag in (False, True))
     close(-corrected.params, paired.params)
     close(corrected.cov_params(), paired.cov_params())
     close(plain.bse, np.sqrt(2) * paired.bse)

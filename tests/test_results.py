@@ -61,7 +61,7 @@ def test_labels_stay_text_in_a_notebook():
     [
         ({}, {"method": "mle"}, "no method 'mle'"),
         ({}, {"method": "cmle", "bias_correction": True}, "for JMLE"),
-        ({}, {"equivalent_groups": True}, "Only MMLE"),
+        ({}, {"method": "cmle", "equivalent_groups": True}, "Only MMLE"),
         ({"restriction": "I99"}, {}, "no item 'I99'"),
         ({"restriction": "easy"}, {}, "rests on 'easy'"),
         ({"restriction": {"I1", "I2"}}, {}, "finite numbers"),

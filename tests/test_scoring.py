@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import glmrasch as gr
-from tests.support import close, matrix, melted, reference, simulated
+from tests.support import METHODS, close, frame, matrix, melted, reference, simulated
 
 VERBAL = gr.datasets.load("verbal_aggression")
 
@@ -38,7 +38,7 @@ def test_one_person_one_item_and_extreme_scores():
     close(table.loc["new", "ability"], result.params["I2"] + np.log(3))
     assert table.loc["new", ["score", "answered"]].tolist() == [1, 2]
     assert gr.score(result, person, "mle").loc["new", "ability"] == np.inf
-    assert gr.score(result, {"easy": 1})["status"].item() == "no responses"
+    assert gr.score(result, {"easy": 1})["status"].item() == "undetermined"
     with pytest.raises(gr.RaschError, match="no item 'I99'"):
         gr.score(result, {"I99": 1})
 
@@ -86,3 +86,20 @@ def test_data_in_place_of_a_result_is_refused():
     for call in (lambda: gr.score(VERBAL, VERBAL), lambda: gr.information(VERBAL.to_frame())):
         with pytest.raises(gr.RaschError, match="needs a fitted model"):
             call()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_lone_person_on_anchored_items(method):
+    bank = gr.Rasch(matrix("lsat6")).fit(method)
+    for answers in ([1, 1, 1, 1, 1], [0, 0, 0, 0, 0], [1, 0, 0, 1, 1], [1, *[np.nan] * 4]):
+        person = pd.DataFrame([answers], columns=bank.data.items)
+        result = gr.Rasch(person, anchors=bank).fit()
+        close(result.persons.iloc[:, :4], gr.score(bank, person, "mle").iloc[:, :4])
+        assert "5 anchored" in result.summary()
+
+
+@pytest.mark.parametrize("rows", [["10", "01"] * 3, ["10", "01", *["00", "11"] * 3000]])
+def test_eap_without_a_prior_says_so_in_its_own_terms(rows):
+    result = gr.Rasch(frame(*rows)).fit("cmle")
+    with pytest.raises(gr.RaschError, match=r"^EAP takes its prior.*'wle'"):
+        gr.score_table(result, "eap")

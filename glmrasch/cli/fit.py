@@ -14,7 +14,7 @@ from glmrasch.summary import Summary
 FORMATS = ("text", "csv", "json")
 EXAMPLES = (
     "exam.xlsx",
-    "exam.csv --method cmle --missing 9 -o items.csv",
+    "exam.csv --method jmle --missing 9 -o items.csv",
     "exam.csv --persons --format csv",
     "choices.csv --key BADCA --anchors items.csv",
     "exam.sav --method mmle --ability gender --format json",
@@ -30,10 +30,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
+    keywords = given(arguments, *MODEL, "ability")
+    banked = None if keywords["anchors"] is None else keywords["anchors"].attrs["method"]
     needs_rows = arguments.persons or arguments.difficulty or arguments.ability
-    data = job.responses() if needs_rows or arguments.method == "pmle" else job.counts()
-    model = Rasch(data, **given(arguments, *MODEL, "ability"))
-    result = model.fit(**given(arguments, *FITTING))
+    data = job.responses() if needs_rows or (arguments.method or banked) == "pmle" else job.counts()
+    result = Rasch(data, **keywords).fit(**given(arguments, *FITTING))
     persons = result.persons if arguments.persons else None
 
     def text() -> str:
@@ -41,8 +42,9 @@ def run(arguments: Namespace) -> int:
             return result.summary()
         return f"{result.summary()}\n\n{Summary.of('Abilities', tables={'Persons': persons})}"
 
-    table = result.items if persons is None else persons
-    job.deliver(text, table, _document(result, persons), result.notes)
+    table = (result.items if persons is None else persons).assign(method=result.choice.name)
+    notes = [f"Method: {result.choice}.", *(n for n in result.notes if n not in result.cautions)]
+    job.deliver(text, table, _document(result, persons), notes)
     return DONE
 
 
@@ -51,6 +53,7 @@ def _document(result: Results, persons: pd.DataFrame | None) -> dict[str, Any]:
     population = None if result.population is None else result.population.rename_axis("term")
     parts = {
         "method": result.method,
+        "bias_correction": result.choice.bias_correction,
         "llf": result.llf,
         "nobs": result.nobs,
         "notes": result.notes,

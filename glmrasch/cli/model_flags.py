@@ -12,14 +12,17 @@ FITTING = ("method", "bias_correction", "equivalent_groups")
 
 _FLAGS: dict[str, dict[str, Any]] = {
     "restriction": {"metavar": "ITEM", "help": "the item whose difficulty is 0"},
-    "anchors": {"metavar": "PATH", "type": Path, "help": "a table of item and difficulty, to fix"},
+    "anchors": {
+        "metavar": "PATH",
+        "type": Path,
+        "help": "difficulties to fix: the CSV or JSON of fit",
+    },
     "difficulty": {"metavar": "FORMULA", "help": "explain difficulty, as in 'item + item:gender'"},
     "ability": {"metavar": "FORMULA", "help": "MMLE: regress ability on covariates"},
     "method": {
         "type": str.lower,
         "choices": list(ESTIMATORS),
-        "default": "jmle",
-        "help": "default: jmle",
+        "help": "default: that of the anchors, or that another flag needs, or else cmle",
     },
     "bias_correction": {"action": "store_true", "help": "JMLE: shrink by (L - 1)/L"},
     "equivalent_groups": {

@@ -1,7 +1,6 @@
 """Slips that give a program other responses than ours. Each is tested by refitting."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from glmrasch.crosschecking.comparison import robust_line
 from glmrasch.crosschecking.study import Study
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.counts import Counts
+from glmrasch.data.responses import Responses
 from glmrasch.errors import listed
 from glmrasch.estimators.jmle import log_odds
 from glmrasch.readers.outputs.output import Printed
@@ -32,9 +32,8 @@ def slips(claim: Claim) -> Iterator[Slip]:
 
 
 def _with_counts(claim: Claim, counts: Counts) -> Claim:
-    data = copy(claim.study.data)
-    data.counts = counts
-    return replace(claim, study=Study(data))
+    data = claim.study.data
+    return replace(claim, study=Study(Responses.from_counts(data.persons, data.items, counts)))
 
 
 def _items_left_out(claim: Claim) -> Iterator[Slip]:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.choice import Choice
 from glmrasch.crosschecking.comparison import slack
 from glmrasch.data.counts import Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
@@ -61,7 +62,7 @@ class Study:
     def result(self, method: str) -> Results:
         if method not in self._results:
             # Other programs take unlinked groups to be equivalent without being asked.
-            fit = Rasch(self.data).fit(method, equivalent_groups=method == "mmle")
+            fit = Rasch(self.data).estimate(Choice(method), equivalent_groups=method == "mmle")
             self._results[method] = fit
         return self._results[method]
 

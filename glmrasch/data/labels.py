@@ -18,7 +18,7 @@ def checked_labels(labels: pd.Index, kind: str) -> pd.Index:
         raise RaschError(f"The {kind} in position {labels.isna().argmax() + 1} has no label.")
     if isinstance(labels, pd.CategoricalIndex):
         labels = labels.astype(labels.categories.dtype)
-    return labels.rename(kind)
+    return labels.copy(name=kind, deep=True)
 
 
 def aligned(covariates: pd.DataFrame | pd.Series, labels: pd.Index, kind: str) -> pd.DataFrame:

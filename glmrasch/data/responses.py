@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,21 +16,24 @@ from glmrasch.data.cells import DenseCells, distinct, from_coordinates, unflatte
 from glmrasch.data.counts import Counts
 from glmrasch.data.labels import aligned, checked_labels, encode, require_columns
 from glmrasch.errors import RaschError, counted, listed, quoted
+from glmrasch.frozen import Frozen
 
 
-class Responses:
+class Responses(Frozen):
     """Right (1) and wrong (0) answers of persons to items; NaN is not answered.
 
     `wide` is a DataFrame or 2-D array with persons in rows. Covariate frames are matched to it
-    by label. The answers are copied, so later changes to `wide` do not reach them.
+    by label. Responses never change: the input is copied, and so is every frame handed out.
 
     >>> data = Responses(pd.DataFrame({"a": [1, 0, 1], "b": [0, None, 1]}))
     >>> data
     <Responses: 3 persons, 2 items, 5 answers>
     """
 
-    persons: pd.Index
-    items: pd.Index
+    _instead = "Use with_covariates or select, which return new data."
+    _persons: pd.Index
+    _items: pd.Index
+    _covariates: dict[str, pd.DataFrame]  # by what they describe
     # Persons × columns. A column is an item or, with facets, an item under one set of conditions.
     counts: Counts
     column_item: Array
@@ -51,48 +53,91 @@ class Responses:
         self._set(persons, items, Counts(DenseCells(frame.shape, answered), correct))
         self._attach(person_covariates, item_covariates)
 
-    def _set(self, persons: pd.Index, items: pd.Index, counts: Counts) -> None:
-        self.persons, self.items, self.counts = persons, items, counts
-        self.column_item = np.arange(len(items))
+    def _set(
+        self,
+        persons: pd.Index,
+        items: pd.Index,
+        counts: Counts,
+        column_item: Array | None = None,
+        **covariates: pd.DataFrame,
+    ) -> Responses:
+        vars(self).update(
+            _persons=persons,
+            _items=items,
+            counts=counts,
+            column_item=np.arange(len(items)) if column_item is None else column_item,
+            _covariates={kind: frame for kind, frame in covariates.items() if frame.shape[1]},
+        )
+        return self
 
-    def _attach(self, of_persons: Any, of_items: Any) -> None:
+    def _attach(self, of_persons: Any, of_items: Any) -> Responses:
         for kind, given in (("person", of_persons), ("item", of_items)):
             if given is None:
                 continue
             frame = aligned(given, getattr(self, f"{kind}s"), kind)
             if repeated := [name for name in self.covariate_names if name in frame]:
                 raise RaschError(f"Two covariates are called {listed(repeated)}.")
-            name = f"{kind}_covariates"
-            setattr(self, name, pd.concat([getattr(self, name), frame], axis=1))
+            self._covariates[kind] = pd.concat([self._covariates.get(kind), frame], axis=1)
+        return self
 
-    @cached_property
+    def with_covariates(
+        self,
+        person_covariates: pd.DataFrame | pd.Series | None = None,
+        item_covariates: pd.DataFrame | pd.Series | None = None,
+    ) -> Responses:
+        """The same answers with other covariates, matched by label. A kind not given is kept.
+
+        >>> data = gr.datasets.load("verbal_aggression")
+        >>> persons = data.person_covariates.assign(angry=lambda p: p["anger"] > 20)
+        >>> data.with_covariates(persons).person_covariates.columns.tolist()
+        ['gender', 'anger', 'angry']
+        """
+        replaced = {"person": person_covariates, "item": item_covariates}
+        kept = {k: frame for k, frame in self._covariates.items() if replaced.get(k) is None}
+        data = _blank()._set(self._persons, self._items, self.counts, self.column_item, **kept)
+        return data._attach(person_covariates, item_covariates)
+
+    @property
+    def persons(self) -> pd.Index:
+        return self._persons.copy()
+
+    @property
+    def items(self) -> pd.Index:
+        return self._items.copy()
+
+    def _frame(self, kind: str, index: Any) -> pd.DataFrame:
+        if kind in self._covariates:
+            return self._covariates[kind].copy()
+        return pd.DataFrame(index=index)
+
+    @property
     def person_covariates(self) -> pd.DataFrame:
-        """One row a person."""
-        return pd.DataFrame(index=self.persons)
+        """One row per person."""
+        return self._frame("person", self.persons)
 
-    @cached_property
+    @property
     def item_covariates(self) -> pd.DataFrame:
-        """One row an item."""
-        return pd.DataFrame(index=self.items)
+        """One row per item."""
+        return self._frame("item", self.items)
 
-    @cached_property
+    @property
     def facets(self) -> pd.DataFrame:
         """One row for each column of `counts`: the rater, occasion or other conditions."""
-        return pd.DataFrame(index=range(len(self.column_item)))
+        return self._frame("column", range(len(self.column_item)))
 
-    @cached_property
+    @property
     def response_covariates(self) -> pd.DataFrame:
-        """One row an answer, person by person."""
-        return pd.DataFrame(index=range(self.n_answers))
+        """One row per answer, person by person."""
+        return self._frame("answer", range(self.n_answers))
 
     @property
     def has_facets(self) -> bool:
-        return "facets" in vars(self) and self.facets.shape[1] > 0
+        return "column" in self._covariates
 
     @property
     def covariate_names(self) -> list[Hashable]:
-        frames = self.person_covariates, self.item_covariates, self.facets, self.response_covariates
-        return [name for frame in frames for name in frame.columns]
+        kinds = "person", "item", "column", "answer"
+        return [name for kind in kinds for name in self._covariates.get(kind, ())]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -101,6 +146,11 @@ class Responses:
     @property
     def n_answers(self) -> int:
         return int(self.counts.cells.lengths.sum())
+
+    @staticmethod
+    def from_counts(persons: pd.Index, items: pd.Index, counts: Counts) -> Responses:
+        """For answers and labels that are known to be valid."""
+        return _blank()._set(persons, items, counts)
 
     @classmethod
     def from_long(
@@ -153,18 +203,18 @@ class Responses:
             order = order[answered[order]]
             cells = from_coordinates(shape, rows[order], columns[order])[0]
 
-        data = cls.__new__(cls)
-        data._set(persons, items, Counts(cells, unflatten(cells, correct[order])))
+        column_item, covariates = None, {}
         if examples is not None:
-            data.column_item = item_of[examples]
-            data.facets = long[facets].iloc[examples].reset_index(drop=True)
+            column_item = item_of[examples]
+            covariates["column"] = long[facets].iloc[examples].reset_index(drop=True)
         extra = long.drop(columns=[*keys, response])
         if extra.shape[1]:
-            data.person_covariates, extra = _constant_within(extra, rows, persons)
-            data.item_covariates, extra = _constant_within(extra, item_of, items)
-            data.response_covariates = extra.iloc[order].reset_index(drop=True)
-        data._attach(person_covariates, item_covariates)
-        return data
+            covariates["person"], extra = _constant_within(extra, rows, persons)
+            covariates["item"], extra = _constant_within(extra, item_of, items)
+            covariates["answer"] = extra.iloc[order].reset_index(drop=True)
+        counts = Counts(cells, unflatten(cells, correct[order]))
+        data = _blank()._set(persons, items, counts, column_item, **covariates)
+        return data._attach(person_covariates, item_covariates)
 
     def to_frame(self, answers: Array | None = None) -> pd.DataFrame:
         """The wide matrix as floats. With facets, the columns are (item, facets...).
@@ -189,24 +239,29 @@ class Responses:
         kept_items = _chosen(self.items, items)
         _check_shape(len(rows), int(kept_items.sum()))
         kept = kept_items[self.column_item]
-        data = Responses.__new__(Responses)
-        counts = self.counts.take(rows).keep_columns(kept)
-        data._set(self.persons[rows], self.items[kept_items], counts)
-        data.column_item = (np.cumsum(kept_items) - 1)[self.column_item[kept]]
-        data.person_covariates = self.person_covariates.iloc[rows]
-        data.item_covariates = self.item_covariates.loc[kept_items]
-        data.facets = self.facets.loc[kept].reset_index(drop=True)
-        if self.response_covariates.shape[1]:
+        covariates = {
+            "person": self.person_covariates.iloc[rows],
+            "item": self.item_covariates.loc[kept_items],
+            "column": self.facets.loc[kept].reset_index(drop=True),
+        }
+        if "answer" in self._covariates:
             row_of, column_of = self.counts.cells.coordinates()
             answers = np.isin(row_of, rows) & kept[column_of]
-            data.response_covariates = self.response_covariates.loc[answers].reset_index(drop=True)
-        return data
+            covariates["answer"] = self._covariates["answer"].loc[answers].reset_index(drop=True)
+        counts = self.counts.take(rows).keep_columns(kept)
+        column_item = (np.cumsum(kept_items) - 1)[self.column_item[kept]]
+        labels = self.persons[rows], self.items[kept_items]
+        return _blank()._set(*labels, counts, column_item, **covariates)
 
     def __repr__(self) -> str:
         sizes = zip((*self.shape, self.n_answers), ("person", "item", "answer"), strict=True)
         names = self.covariate_names
         covariates = f"; covariates {listed(names)}" if names else ""
         return f"<Responses: {', '.join(counted(*size) for size in sizes)}{covariates}>"
+
+
+def _blank() -> Responses:
+    return Responses.__new__(Responses)
 
 
 def _as_frame(wide: Any) -> pd.DataFrame:

@@ -19,6 +19,9 @@ class Status(IntEnum):
     UNDETERMINED = 4  # answered only by, or only, what was set aside
     ANCHORED = 5
     PARTLY_EXTREME = 6  # an item, under some of a formula's conditions
+    # Mixed answers, of which those that remain once others are set aside are all alike.
+    CORRECT_AMONG_THE_REST = 7
+    INCORRECT_AMONG_THE_REST = 8
 
     @property
     def label(self) -> str:
@@ -27,7 +30,7 @@ class Status(IntEnum):
 
 STATUS_LABELS = pd.Index([status.label for status in Status])
 # What stands for the ability of a person who is set aside; an item's difficulty is its negative.
-LIMIT_BY_STATUS = np.array([0, np.inf, -np.inf, np.nan, np.nan])
+LIMIT_BY_STATUS = np.array([0, np.inf, -np.inf, np.nan, np.nan, 0, np.nan, np.inf, -np.inf])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +48,14 @@ class Screened:
         return self.item_status == 0
 
 
-def extreme_status(correct: Array, answered: Array, ever_answered: Array) -> Array:
-    status = (correct == answered) * Status.ALL_CORRECT.value
-    status[correct == 0] = Status.ALL_INCORRECT.value
+def extreme_status(correct: Array, answered: Array, ever_correct: Array, ever: Array) -> Array:
+    """From the counts that remain, and those before anything was set aside."""
+    status = (correct == answered) * Status.CORRECT_AMONG_THE_REST.value
+    status[correct == 0] = Status.INCORRECT_AMONG_THE_REST.value
     status[answered == 0] = Status.UNDETERMINED.value
-    status[ever_answered == 0] = Status.NO_RESPONSES.value
+    status[(answered > 0) & (ever_correct == ever)] = Status.ALL_CORRECT.value
+    status[(answered > 0) & (ever_correct == 0)] = Status.ALL_INCORRECT.value
+    status[ever == 0] = Status.NO_RESPONSES.value
     return status
 
 
@@ -67,11 +73,11 @@ def screen(
     while True:
         extreme = length == 0 if keep_extreme_persons else (score == 0) | (score == length)
         if (extreme := extreme & (group_status == 0)).any():
-            found = extreme_status(score, length, cells.lengths) * extreme
+            found = extreme_status(score, length, groups.score, cells.lengths) * extreme
             group_status += found
             rows = np.flatnonzero(found)
             part, size = cells.take(rows)[0], groups.size[rows]
-            perfect = found[rows] == Status.ALL_CORRECT.value
+            perfect = LIMIT_BY_STATUS[found[rows]] > 0
             totals = totals - part.column_sums(part.answered, size * perfect)
             answered = answered - part.column_sums(part.answered, size)
         if not ((totals == 0) | (totals == answered)).any():
@@ -80,14 +86,13 @@ def screen(
         found = np.zeros_like(item_status)
         for sets in movable:
             left = (sets >= 0) & (item_status + found == 0)
-            sums = (np.bincount(sets[left], m[left]) for m in (totals, answered, groups.answered))
+            margins = totals, answered, groups.totals, groups.answered
+            sums = (np.bincount(sets[left], margin[left]) for margin in margins)
             found[left] = extreme_status(*sums)[sets[left]]
         if not found.any():
             break
         item_status += found
-        score = score - cells.row_sums(
-            cells.answered & cells.by_column(found == Status.ALL_CORRECT)
-        )
+        score = score - cells.row_sums(cells.answered & cells.by_column(LIMIT_BY_STATUS[found] > 0))
         length = length - cells.row_sums(cells.answered & cells.by_column(found > 0))
 
     rows, columns = np.flatnonzero(group_status == 0), item_status == 0

@@ -23,8 +23,12 @@ class ScoreTable:
     of one person is that person's row, so a table is not anonymous.
     """
 
-    items: pd.Index
+    _items: pd.Index
     counts: Counts
+
+    @property
+    def items(self) -> pd.Index:
+        return self._items.copy()
 
     @classmethod
     def of(cls, data: Any) -> ScoreTable:

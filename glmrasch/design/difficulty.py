@@ -11,12 +11,13 @@ from scipy import sparse
 from glmrasch._typing import Array, Matrix
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
+from glmrasch.design.crossing import Crossing
 from glmrasch.design.formula import Formula
 from glmrasch.design.origin import Origin
 from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.virtual import by_name, formula_columns, virtual_items
 from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.linear import Basis, Constraints, ParameterMap, averaging, indicator, null_directions
+from glmrasch.linear import Basis, Constraints, ParameterMap, indicator, null_directions
 
 
 class FreeItems:
@@ -74,19 +75,17 @@ class FormulaItems:
         return (self.matrix[example] @ directions)[self.virtual.person_stratum]
 
     @cached_property
-    def _crossed(self) -> tuple[Matrix, Matrix]:
-        """The design of every item under the same conditions, and the map to each item's mean.
+    def _crossing(self) -> Crossing:
+        sides = self.virtual.sides(self.formula.terms.reads())
+        return Crossing.of(self.formula, *sides, len(self.items))
+
+    @cached_property
+    def item_rows(self) -> Matrix:
+        """Takes the coefficients to each item's mean difficulty over the same conditions.
 
         A mean over the conditions that an item happened to meet would hold its raters' severity.
         """
-        grid, item_of = self.virtual.crossed(self.formula.terms.reads())
-        return self.formula.matrix(grid), averaging(item_of, len(self.items))
-
-    @property
-    def item_rows(self) -> Matrix:
-        """Takes the coefficients to one difficulty an item."""
-        design, means = self._crossed
-        return means @ design
+        return self._crossing.item_means()
 
     def movable(self) -> list[Array]:
         """Whole items, and single virtual items, whose indicator lies in the formula's span."""
@@ -112,14 +111,15 @@ class FormulaItems:
         origin, matrix = self.origin, self.matrix[kept]
         anchors, anchored = np.nan_to_num(origin.anchors), origin.anchored
         whole = np.bincount(self.item_of, ~kept, len(self.items)) == 0
-        design, means = self._crossed
-        if not means.sum(axis=1)[anchored].all():
+        if not np.bincount(self.item_of, minlength=len(self.items))[anchored].all():
             raise RaschError("Under this formula an anchored item needs at least one response.")
-        weighted = (design @ absorbed).T * (origin.weights_on(whole, self.items) @ means)
+        weights = origin.weights_on(whole, self.items)
+        features, sums = self._crossing.features, self._crossing.weighted_sums(weights)
+        levels = features @ (sums @ absorbed) / features.shape[0]
         undetermined = self.undetermined(kept).T
         fixed = self.item_rows[anchored].toarray()
-        rows = np.vstack([undetermined, fixed, weighted @ design])
-        at_anchors = weighted @ (anchors @ (means > 0))
+        rows = np.vstack([undetermined, fixed, levels.T @ features @ sums])
+        at_anchors = levels.sum(axis=0) * (weights @ anchors)
         values = np.concatenate([np.zeros(len(undetermined)), anchors[anchored], at_anchors])
         constraints = Constraints.solving(rows, values)
         missed = np.abs(fixed @ constraints.offset - anchors[anchored]) > 1e-6
@@ -148,7 +148,7 @@ class FormulaItems:
 def require_full_rank(formula: Formula, matrix: Matrix) -> None:
     flat = null_directions(matrix)
     if flat.size:
-        involved = np.abs(flat).sum(axis=1) > 0
+        involved = abs(formula.to_written) @ np.abs(flat).sum(axis=1) > 0
         terms = [term_name(t) for t, span in formula.spans.items() if involved[span].any()]
         raise RaschError(
             f"No estimator can identify the term {quoted(terms[-1])} in {formula.terms.text!r}: "

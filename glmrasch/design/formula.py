@@ -1,7 +1,8 @@
-"""A formula's design matrix."""
+"""A formula's design matrix. patsy chooses the coding, and the columns are built sparse."""
 
-from collections.abc import Callable, Collection
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,55 @@ from scipy import sparse
 
 from glmrasch import limits
 from glmrasch._typing import Array, Matrix
+from glmrasch.design.conditioning import standardising
 from glmrasch.design.factors import Factor
 from glmrasch.design.terms import Terms, term_name, using_patsy
-from glmrasch.errors import RaschError, quoted
-
-_CHUNK_CELLS = 1 << 22
+from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.linear import row_products
 
 # For some column names: the rows that those columns describe, and the one behind each design row.
 Source = Callable[[list[str]], tuple[pd.DataFrame, Array]]
 
 
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """One factor's columns in one term: its numbers, or a contrast of its levels."""
+
+    factor: Factor
+    at: Array  # the factor's row behind each design row
+    width: int
+    levels: pd.Index | None = None
+    contrast: Matrix | None = None
+
+    def columns(self, frame: pd.DataFrame | None = None) -> Matrix:
+        """For the original rows, or for those in `frame`."""
+        values = self.factor.values[self.at] if frame is None else self.factor.on(frame)
+        if self.levels is None:
+            return sparse.csr_array(np.asarray(values, dtype=float).reshape(len(values), -1))
+        codes, seen = pd.factorize(values, use_na_sentinel=False)
+        positions = self.levels.get_indexer(_labels(seen))
+        if (positions < 0).any():
+            unknown = listed(_labels(seen)[positions < 0])
+            raise RaschError(f"The term {quoted(self.factor.code)} has no level {unknown}.")
+        return sparse.csr_array(self.contrast)[positions[codes]]
+
+
+def _labels(values: Any) -> pd.Index:
+    return pd.Index(list(values), dtype=object, tupleize_cols=False)
+
+
+def product(codings: list[Coding], count: int, frame: pd.DataFrame | None = None) -> Matrix:
+    """The columns of an interaction on `count` rows. The first factor varies fastest."""
+    ones = sparse.csr_array(np.ones((count, 1)))
+    return reduce(row_products, (coding.columns(frame) for coding in codings), ones)
+
+
 class Formula:
-    """Terms with the levels and centring of one data set. It always spans a constant."""
+    """Terms with the levels and centring of one data set. It always spans a constant.
+
+    `matrix` is well conditioned whatever the covariates' origin and unit. Its coefficients are
+    for fitting, and `to_written @ coefficients` are those of the formula as it was written.
+    """
 
     def __init__(self, terms: Terms, source: Source, of_items: Collection[str] = ()) -> None:
         self.terms, self._source = terms, source
@@ -69,7 +107,9 @@ class Formula:
 
     def __getstate__(self) -> dict[str, Any]:
         """Patsy's objects do not pickle; they are built again on first use."""
-        return {name: v for name, v in vars(self).items() if name not in ("_info", "_factors")}
+        return {
+            name: v for name, v in vars(self).items() if name not in ("_info", "_factors", "_own")
+        }
 
     @property
     def names(self) -> list[str]:
@@ -81,25 +121,43 @@ class Formula:
         slices = self._info.term_slices.items()
         return {tuple(factor.name() for factor in term.factors): span for term, span in slices}
 
-    def matrix(self, frame: pd.DataFrame | None = None) -> Matrix:
-        """The sparse design matrix of the original rows, or of those in `frame`."""
-        if not self._factors:
-            count = len(self._source([])[1] if frame is None else frame)
-            return sparse.csr_array(np.ones((count, 1)))
-        values = self._values()
-        if frame is not None:
-            values = {code: factor.on(frame) for code, (factor, _) in self._factors.items()}
-        count, step = len(next(iter(values.values()))), max(_CHUNK_CELLS // len(self.names), 1)
+    def codings(self) -> Iterator[list[Coding]]:
+        """The factors of each run of columns, in the order of the columns."""
+        for subterms in self._info.term_codings.values():
+            for subterm in subterms:
+                yield [self._coding(factor, subterm) for factor in subterm.factors]
+
+    def _coding(self, factor: Any, subterm: Any) -> Coding:
+        info, (own, at) = self._info.factor_infos[factor], self._factors[factor.name()]
+        if info.type == "numerical":
+            return Coding(own, at, info.num_columns)
+        contrast = subterm.contrast_matrices[factor].matrix
+        return Coding(own, at, contrast.shape[1], _labels(info.categories), contrast)
+
+    def _as_written(self, frame: pd.DataFrame | None) -> Matrix:
+        count = len(self._source([])[1] if frame is None else frame)
         limits.DESIGN_CELLS.check(count * len(self.names))
-        chunks = ({c: v[at : at + step] for c, v in values.items()} for at in range(0, count, step))
-        with using_patsy(self.terms.text, self.terms.columns) as patsy, np.errstate(all="ignore"):
-            keep = patsy.NAAction(NA_types=[])
-            built = (patsy.build_design_matrices([self._info], rows, keep)[0] for rows in chunks)
-            matrix = sparse.vstack([sparse.csr_array(np.asarray(b)) for b in built], format="csr")
+        with np.errstate(all="ignore"):
+            runs = [product(codings, count, frame) for codings in self.codings()]
+        matrix = sparse.csr_array(sparse.hstack(runs, format="csr"))
         if not np.isfinite(matrix.data).all():
             name = self.names[matrix.indices[~np.isfinite(matrix.data)][0]]
             raise RaschError(f"The formula gives {quoted(name)} a value that is not finite.")
-        return sparse.csr_array(matrix)
+        return matrix
+
+    @cached_property
+    def _own(self) -> tuple[Matrix, Matrix]:
+        infos, slices = self._info.factor_infos, self._info.term_slices
+        numeric = [t for t in slices if any(infos[f].type == "numerical" for f in t.factors)]
+        return standardising(self._as_written(None), [slices[term] for term in numeric])
+
+    @property
+    def to_written(self) -> Matrix:
+        return self._own[1]
+
+    def matrix(self, frame: pd.DataFrame | None = None) -> Matrix:
+        """The sparse design matrix of the original rows, or of those in `frame`."""
+        return self._own[0] if frame is None else self._as_written(frame) @ self.to_written
 
     def terms_moved(self, matrix: Matrix, direction: Array) -> list[str]:
         """The terms whose share of `matrix @ direction` is not constant."""

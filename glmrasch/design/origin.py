@@ -10,6 +10,7 @@ from pandas.api.types import is_scalar
 
 from glmrasch._typing import Array
 from glmrasch.errors import ExistenceError, RaschError, counted, listed, quoted
+from glmrasch.methods import METHODS
 
 _FURTHEST_ANCHOR = 100
 
@@ -28,6 +29,7 @@ class Origin:
     anchors: Array  # by item; NaN where free
     description: str
     notes: tuple[str, ...] = ()
+    method: str | None = None  # that calibrated the anchors, if known
 
     @property
     def anchored(self) -> Array:
@@ -72,10 +74,11 @@ def make_origin(items: pd.Index, restriction: Any = None, anchors: Any = None) -
 
 
 def _anchored(items: pd.Index, anchors: Any) -> Origin:
-    notes = []
+    notes, method = [], None
     if isinstance(anchors, Calibration):
         anchors = anchors.items["difficulty"]
     if isinstance(anchors, pd.Series):
+        method = anchors.attrs["method"] if anchors.attrs.get("method") in METHODS else None
         # A Series is an item bank, which may hold other items and items that were set aside.
         if not anchors.index.is_unique:
             repeated = anchors.index[anchors.index.duplicated()]
@@ -95,7 +98,7 @@ def _anchored(items: pd.Index, anchors: Any) -> Origin:
     if np.nanmax(np.abs(values)) > _FURTHEST_ANCHOR:
         raise RaschError(f"Anchors are in logits, within ±{_FURTHEST_ANCHOR}. Undo any user scale.")
     weights = 1.0 * ~np.isnan(values)
-    return Origin(weights, values, counted(len(anchors), "anchored item"), tuple(notes))
+    return Origin(weights, values, counted(len(anchors), "anchored item"), tuple(notes), method)
 
 
 def _by_item(items: pd.Index, given: Mapping[Any, Any], what: str) -> Array:
@@ -110,6 +113,6 @@ def _by_item(items: pd.Index, given: Mapping[Any, Any], what: str) -> Array:
 
 def _finite_numbers(values: Any, what: str) -> Array:
     try:
-        return np.asarray_chkfinite(values, dtype=float)
+        return np.asarray_chkfinite(values, dtype=float).copy()
     except (TypeError, ValueError) as error:
         raise RaschError(f"The {what} must hold finite numbers.") from error

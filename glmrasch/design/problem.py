@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch._typing import Array
+from glmrasch._typing import Array, Matrix
 from glmrasch.data.counts import Counts, Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
 from glmrasch.data.screening import Screened, screen
@@ -20,6 +20,7 @@ from glmrasch.design.population import Regression, beside_formula
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.estimates import Estimates
+from glmrasch.frozen import Frozen
 from glmrasch.linear import ParameterMap
 
 
@@ -54,22 +55,24 @@ class Problem:
         return self.regression.regressors[self.grouping.example[self.screened.kept_groups]]
 
     @property
-    def shown(self) -> tuple[pd.Index, Array]:
-        """The labels and positions of the coefficients that the data determine."""
+    def shown(self) -> tuple[pd.Index, Matrix | None]:
+        """The parameters that a result shows, and the rows that give them from the coefficients."""
         items, kept = self.items, self.screened.kept_items
         if isinstance(items, FreeItems):
-            return items.items if kept.all() else items.items[kept], np.arange(kept.sum())
-        names = pd.Index(items.formula.names)
-        shown = ~items.undetermined(kept).any(axis=1)
+            return items.items if kept.all() else items.items[kept], None
+        names, rows = pd.Index(items.formula.names), items.formula.to_written
+        shown = ~(rows @ items.undetermined(kept)).any(axis=1)
         if not items.origin.anchored.any():
             shown &= names != INTERCEPT  # it only restates the restriction
-        return names[shown], np.flatnonzero(shown)
+        return names[shown], rows[np.flatnonzero(shown)]
 
     def label(self, coefficients: Array, cov: Array) -> Estimates:
-        labels, shown = self.shown
-        if len(shown) == len(coefficients):
+        labels, rows = self.shown
+        if rows is None:
             return Estimates(labels, coefficients, cov)
-        return Estimates(labels, coefficients[shown], cov[np.ix_(shown, shown)])
+        varies = cov.diagonal() > 1e-20 * cov.diagonal().max()  # or else the constraints fix it
+        cov = cov * np.outer(varies, varies)
+        return Estimates(pd.RangeIndex(len(cov)), coefficients, cov).transform(rows, labels)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -93,8 +96,13 @@ class Problem:
         return tuple(notes)
 
 
-class Specification:
+class Specification(Frozen):
     """Data and a model for them, checked as far as is possible without knowing the estimator."""
+
+    data: Responses | ScoreTable
+    items: FreeItems | FormulaItems
+    difficulty: str | None
+    ability: str | None
 
     def __init__(
         self,
@@ -104,25 +112,45 @@ class Specification:
         difficulty: str | None = None,
         ability: str | None = None,
     ) -> None:
-        self.data, self.difficulty, self.ability = as_data(data), difficulty, ability
-        origin = make_origin(self.data.items, restriction, anchors)
-        faceted = isinstance(self.data, Responses) and self.data.has_facets
-        self.items: FreeItems | FormulaItems
-        if difficulty in (None, "item") and not faceted:
-            self.items = FreeItems(self.data.items, self.data.counts, origin)
+        data = as_data(data)
+        origin = make_origin(data.items, restriction, anchors)
+        items: FreeItems | FormulaItems
+        if difficulty in (None, "item") and not (isinstance(data, Responses) and data.has_facets):
+            items = FreeItems(data.items, data.counts, origin)
         else:
-            responses = as_responses(self.data, "A formula")
-            self.items = FormulaItems(
-                responses, "item" if difficulty is None else difficulty, origin
-            )
+            text = "item" if difficulty is None else difficulty
+            items = FormulaItems(as_responses(data, "A formula"), text, origin)
+        vars(self).update(data=data, items=items, difficulty=difficulty, ability=ability)
 
     def problem(self, method: str, *, equivalent_groups: bool = False) -> Problem:
         """Screen the data and decide existence for `method`."""
-        items, marginal = self.items, method == "mmle"
-        regression, absorbed = self._population(method)
+        return self._problem(*self._population(method), method == "mmle", equivalent_groups)
+
+    def given_scores(self) -> Problem:
+        """CMLE's problem, in which whatever is constant within a person cancels, unrefused."""
+        items = self.items
+        absorbed = items.person_directions if isinstance(items, FormulaItems) else np.empty(0)
+        return self._problem(None, absorbed, marginal=False, equivalent_groups=False)
+
+    def _problem(
+        self,
+        regression: Regression | None,
+        absorbed: Array,
+        marginal: bool,
+        equivalent_groups: bool,
+    ) -> Problem:
+        items = self.items
         grouping = items.counts.group(list(regression.regressors.T) if regression else ())
-        screened = screen(grouping.groups, items.movable(), keep_extreme_persons=marginal)
-        refusals.require_something_left(grouping.groups, screened)
+        raw = grouping.groups
+        # With no difficulty to estimate, even a lone perfect score has an answer.
+        anchored = items.origin.anchored[items.item_of[raw.answered > 0]]
+        scoring = isinstance(items, FreeItems) and anchored.any() and anchored.all()
+        if scoring and not ((raw.score > 0) & (raw.score < raw.cells.lengths)).any():
+            marginal = False
+        screened = screen(raw, items.movable(), keep_extreme_persons=marginal)
+        if not scoring:
+            refusals.require_something_left(raw, screened)
+            refusals.require_no_unravelling(items, raw, screened)
         if isinstance(items, FormulaItems):
             model = items.parameter_map(screened.kept_items, absorbed)
         else:

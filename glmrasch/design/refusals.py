@@ -6,12 +6,13 @@ import pandas as pd
 from glmrasch import existence
 from glmrasch._typing import Array
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.data.screening import Screened
+from glmrasch.data.screening import Screened, screen
 from glmrasch.design.difficulty import FormulaItems, FreeItems
 from glmrasch.design.population import Regression
-from glmrasch.errors import ExistenceError, listed
+from glmrasch.errors import ExistenceError, counted, listed
 from glmrasch.linear import ParameterMap, null_directions
 
+_MOST_UNRAVELLED = 0.2  # of the persons
 _EQUIVALENT = (
     "If the groups of persons are equivalent in ability, as when booklets are handed out at "
     "random, MMLE can fit this: fit('mmle', equivalent_groups=True)."
@@ -29,6 +30,30 @@ def require_something_left(groups: ScoreGroups, screened: Screened) -> None:
             "Nothing is left to estimate once extreme persons and items are set aside: every "
             "score is zero or perfect, or the responses form a perfect Guttman scale, where nobody "
             "fails an item and passes a harder one. More persons or items are needed."
+        )
+
+
+def require_no_unravelling(
+    items: FreeItems | FormulaItems, groups: ScoreGroups, screened: Screened
+) -> None:
+    """On nearly Guttman data each round of screening makes the next, and little is left.
+
+    An item that truly everyone passed or failed starts no such round, however many go with it.
+    """
+    mixed = (groups.totals > 0) & (groups.totals < groups.answered)
+    if not (mixed & ~screened.kept_items).any():
+        return
+    plain = np.where(mixed | screened.kept_items, -1, np.arange(len(mixed)))
+    lost = groups.size @ (screen(groups, [plain]).kept_groups & ~screened.kept_groups)
+    everyone = float(groups.size @ (groups.cells.lengths > 0))
+    if lost > _MOST_UNRAVELLED * everyone:
+        names = listed(items.items[np.unique(items.item_of[mixed & ~screened.kept_items])])
+        raise ExistenceError(
+            f"The data are ill-conditioned, being nearly a Guttman scale: {names} cannot be placed "
+            "against the other items, since only persons with extreme scores bear on that. Setting "
+            f"such items aside would leave {int(lost):,} of {counted(everyone, 'person')} with no "
+            "finite ability, though their scores are mixed. Add persons, leave out or anchor those "
+            "items, or try fit('mmle')."
         )
 
 

@@ -28,7 +28,7 @@ def measure_table(
         "answered": answered.astype(np.int64),
         "status": STATUS_LABELS.array.take(status),
     }
-    return pd.DataFrame(columns, index)
+    return pd.DataFrame(columns, None if index is None else index.copy())
 
 
 def virtual_difficulties(problem: Problem, coefficients: Array) -> Array:

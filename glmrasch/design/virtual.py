@@ -11,8 +11,6 @@ from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, quoted
 
-_MOST_CROSSED = 200_000
-
 
 @dataclass(frozen=True, eq=False)
 class VirtualItems:
@@ -22,6 +20,7 @@ class VirtualItems:
     frame: pd.DataFrame  # the item, its facets, and the covariates that were asked for
     persons: pd.DataFrame  # those of the covariates that describe persons
     person_of: Array  # by virtual item: a person who answered it
+    answer_names: list[str]  # the columns of `frame` that describe the answer
     person_stratum: Array  # by person: a number for their values in `persons`
     item_names: list[str]  # the columns of `frame` that describe the item
 
@@ -42,21 +41,12 @@ class VirtualItems:
             answers
         ) - 1
 
-    def crossed(self, names: list[str]) -> tuple[pd.DataFrame, Array]:
-        """Every item under the same conditions, seen or not; and the item of each row.
-
-        The conditions are the distinct values of `names`, or an even sample if there are many.
-        """
+    def sides(self, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The items that were answered, by position; and the distinct conditions in `names`."""
         items, first = np.unique(self.item_of, return_index=True)
         conditions = self.frame[[name for name in names if name not in self.item_names]]
         examples = np.unique(row_numbers(conditions), return_index=True)[1]
-        examples = examples[:: len(examples) * len(items) // _MOST_CROSSED + 1]
-        sides = (
-            self.frame[self.item_names].take(np.repeat(first, len(examples))),
-            conditions.take(np.tile(examples, len(items))),
-        )
-        grid = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
-        return grid, np.repeat(items, len(examples))
+        return self.frame[self.item_names].take(first).set_axis(items), conditions.take(examples)
 
 
 def by_name(frame: pd.DataFrame) -> pd.DataFrame:
@@ -123,5 +113,5 @@ def virtual_items(data: Responses, names: list[str]) -> VirtualItems:
     )
     item_names = ["item", *of_item]
     return VirtualItems(
-        counts, item_of, column, frame, of_person, person, person_stratum, item_names
+        counts, item_of, column, frame, of_person, person, [*of_answer], person_stratum, item_names
     )

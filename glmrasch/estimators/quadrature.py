@@ -73,7 +73,5 @@ def expected_abilities(
     cells: Cells, score: Array, difficulty: Array, mean: Array, sd: float
 ) -> tuple[Array, Array]:
     """Each row's posterior mean (EAP) and standard deviation."""
-    if sd == 0:
-        return np.zeros(len(score)) + mean, np.zeros(len(score))
     first, second = Posterior(cells, score, difficulty, mean, sd).moments(2)
     return mean + sd * first, sd * np.sqrt(second - first**2)

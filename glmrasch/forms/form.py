@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from glmrasch import limits
 from glmrasch._typing import Array, Matrix
@@ -188,6 +189,8 @@ def labelled(
     problem: Problem, units: pd.Index, levels: Array, coefficients: Array, cov: Array
 ) -> FormEstimates:
     labels, shown = problem.shown
-    positions = np.concatenate([np.arange(len(units)), len(units) + shown])
-    values = np.concatenate([levels, coefficients])[positions]
-    return FormEstimates.of(units, labels, values, cov[np.ix_(positions, positions)])
+    values = np.concatenate([levels, coefficients])
+    if shown is not None:
+        rows = sparse.csr_array(sparse.block_diag([sparse.eye_array(len(units)), shown]))
+        values, cov = rows @ values, rows @ cov @ rows.T
+    return FormEstimates.of(units, labels, values, cov)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glmrasch.comparison import CORRECTED, METHODS, Comparison, compare
+from glmrasch.comparison import Comparison, compare
 from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.methods import CORRECTED, METHODS
 from glmrasch.plots import style
 from glmrasch.reconciliation.result import Reconciliation, reconcile
 

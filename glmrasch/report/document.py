@@ -35,7 +35,7 @@ SECTIONS: dict[str, Section] = {
 def render(
     data: Any,
     *,
-    method: str = "jmle",
+    method: str | None = None,
     bias_correction: bool = False,
     equivalent_groups: bool = False,
     restriction: Any = None,

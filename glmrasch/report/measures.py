@@ -26,7 +26,8 @@ def data(study: Study) -> Iterator[Block]:
     answers, everyone = items["answered"].sum(), persons.sum()
     given = f"{answers:,}, {items['correct'].sum() / answers:.0%} of them correct"
     yield Facts({**head_count(result.problem, items), "Answers": given})
-    yield from map(Text, result.notes)
+    for note in result.notes:
+        yield Finding(note) if note in result.cautions else Text(note)
     aside = items.loc[~np.isfinite(items["difficulty"]), "status"]
     for status, labels in aside.groupby(aside).groups.items():
         yield Finding(f"No finite difficulty ({status}): {listed(labels)}.")

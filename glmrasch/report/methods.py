@@ -82,6 +82,7 @@ def methods(study: Study) -> Iterator[Block]:
         "Difficulty formula": result.model.difficulty,
         "Ability formula": result.model.ability,
         "Estimator": f"{study.result.estimator}, {kind} maximum likelihood",
+        "Chosen because": result.choice.reason,
         "Log-likelihood": f"{result.llf:.4f} ({kind})",
         "Standard errors": "sandwich, clustered by person"
         if result.method == "pmle"

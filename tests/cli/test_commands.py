@@ -63,6 +63,7 @@ def test_fit(run, flags, model, fitting):
     assert out == f"{result.summary()}\n"
     assert err.startswith("lsat6.csv: id 'person'; 5 items")
     items = table(run("fit", LSAT, *flags.split(), "--format", "csv").out)
+    assert set(items.pop("method")) == {result.items.attrs["method"]}
     pd.testing.assert_frame_equal(items, result.items, check_dtype=False, check_categorical=False)
 
 
@@ -165,7 +166,7 @@ def test_an_r_script(run):
 
 def test_the_output_file_sets_the_format_and_quiet_is_quiet(run):
     assert run("fit", SMALL, "-q", "-o", "fit.JSON") == ("", "")
-    assert document(Path("fit.JSON").read_text())["method"] == "jmle"
+    assert document(Path("fit.JSON").read_text())["method"] == "cmle"
 
 
 def test_repeated_flags_add_up(run):

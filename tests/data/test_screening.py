@@ -23,7 +23,10 @@ def test_extremes_are_set_aside_repeatedly_and_change_nothing():
         )
     assert result.items["status"].tolist()[-2:] == ["all correct", "no responses"]
     assert result.persons["score"].tolist()[10:] == [1, 6, 0]
-    assert "13 (10 estimated, 1 all correct, 1 all incorrect, 1 no responses)" in result.summary()
+    assert (
+        "13 (10 estimated, 1 all correct, 1 no responses, 1 incorrect among the rest)"
+        in result.summary()
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -75,13 +78,23 @@ def test_one_rare_link_among_many_persons_is_found():
 
 
 def strongly_connected_after_screening(values):
-    """Fischer's condition by brute force."""
-    while True:
-        before = values.shape
-        for _ in range(2):
-            values = values[(values == 0).any(axis=1) & (values == 1).any(axis=1)].T
-        if values.shape == before:
-            break
+    """Fischer's condition, and the limit on later rounds of screening, by brute force."""
+
+    def without_extremes(values, removable):
+        while True:
+            before = values.shape
+            values = values[(values == 0).any(axis=1) & (values == 1).any(axis=1)]
+            kept = ((values == 0).any(axis=0) & (values == 1).any(axis=0)) | ~removable
+            values, removable = values[:, kept], removable[kept]
+            if values.shape == before:
+                return values
+
+    everyone = np.isfinite(values).any(axis=1).sum()
+    mixed = (values == 0).any(axis=0) & (values == 1).any(axis=0)
+    plainly = without_extremes(values, ~mixed)
+    values = without_extremes(values, np.ones_like(mixed))
+    if len(plainly) - len(values) > everyone / 5:
+        return False
     edges = (values == 1).T @ (values == 0) | np.eye(values.shape[1], dtype=bool)
     return values.size > 0 and np.linalg.matrix_power(edges, 8).all()
 
@@ -96,3 +109,28 @@ def test_small_random_data_fit_exactly_when_estimates_exist(seed):
         else:
             with pytest.raises(ExistenceError):
                 gr.Rasch(data).fit("jmle")
+
+
+NEAR_GUTTMAN = "0000", "1000", "1000", "0100", "1100", "1100", "1110", "1110", "1110", "1111"
+
+
+def test_nearly_guttman_data_are_refused_and_the_items_named():
+    for attempt in (gr.glm_form, gr.reconcile, lambda wide: gr.Rasch(wide).fit()):
+        with pytest.raises(ExistenceError, match=r"ill-conditioned.*'c', 'd'.*5 of 10 persons"):
+            attempt(frame(*NEAR_GUTTMAN))
+
+
+def test_what_is_extreme_only_among_the_rest_says_so():
+    wide = frame(*NEAR_GUTTMAN, *["1000", "0100"] * 10)
+    result = gr.Rasch(wide).fit()
+    assert result.items["status"].tolist()[2:] == ["incorrect among the rest"] * 2
+    assert result.items["difficulty"].tolist()[2:] == [np.inf] * 2
+    expected = ["all incorrect", *["estimated"] * 3, *["correct among the rest"] * 5, "all correct"]
+    assert result.persons["status"].tolist()[:10] == expected
+    assert gr.score(result, wide)["status"].tolist()[:10] == expected
+
+
+def test_an_item_that_everyone_failed_starts_no_later_round():
+    result = gr.Rasch(matrix("lsat6").assign(impossible=0)).fit()
+    assert (result.persons["status"] == "correct among the rest").sum() == 298
+    close(result.params, gr.Rasch(matrix("lsat6")).fit().params)

@@ -87,7 +87,7 @@ class TestText:
         page = Page(render(data, method="cmle", restriction="I1"))
         assert "|I3|2.49|0.14|553|1,000|estimated|" in page.text["items"]
         assert "wider" not in page.text["attention"]
-        assert "wider than CMLE" in Page(render(data)).text["attention"]
+        assert "wider than CMLE" in Page(render(data, method="jmle")).text["attention"]
         assert "wider" not in Page(render(data, bias_correction=True)).text["attention"]
 
     def test_formulas_and_anchors(self):
