@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import glmrasch as gr
+from tests.printed import NumberChecker
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,7 +26,8 @@ def run(tmp_path, monkeypatch):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
+    options = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+    runner = doctest.DocTestRunner(NumberChecker(), optionflags=options)
     with pd.option_context("display.width", 120, "display.max_columns", 20):
         yield runner.run
 
@@ -46,6 +48,41 @@ def test_examples_in_docstrings(run):
     finder = doctest.DocTestFinder()
     results = [run(test) for module in modules for test in finder.find(module, extraglobs=NAMES)]
     assert sum(r.attempted for r in results) and not sum(r.failed for r in results)
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "passes"),
+    [
+        ("-0.0", "0.0", True),
+        ("(0.0, 1.25)", "(-0.0, 1.25)", True),
+        ("array([ 0.5, -0. ])", "array([0.5, 0. ])", True),
+        ("I1  0.124\n<BLANKLINE>\nI2 -0.000", "I1 0.125\n\nI2 0.000", True),
+        ("0.13", "0.129", True),
+        ("9.9e-05", "1.0e-04", True),
+        ("a ... 0.50 ... 0.12... -0.0", "a 0.70 0.51 b 0.1234 0.0", True),
+        ("0.124", "0.126", False),
+        ("0.13", "0.125", False),
+        ("0.124", "-0.124", False),
+        ("0.0", "0.1", False),
+        ("316.0", "317.0", False),
+        ("1.5e-05", "1.5e-04", False),
+        ("0.124", "nan", False),
+        ("0.124", "10.124", False),
+        ("0.124", "0.124 0.124", False),
+        ("0.12...", "0.1301", False),
+        ("a ... 0.50", "a 0.50 0.70", False),
+        ("a ... 0.50", "a b -0.50", False),
+        ("316 persons 0.0", "317 persons 0.0", False),
+        ("3", "3.0", False),
+        ("CMLE 0.0", "JMLE 0.0", False),
+        ("Q1.25", "Q1.26", False),
+        ("version 0.11.0", "version 0.12.0", False),
+    ],
+)
+def test_only_rounding_is_forgiven(shown, printed, passes, run):
+    example = f">>> print({printed!r})\n{shown}"
+    test = doctest.DocTestParser().get_doctest(example, {}, "example", None, 0)
+    assert run(test) == (not passes, 1)
 
 
 def test_every_public_name_is_documented():
