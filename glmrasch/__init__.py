@@ -1,61 +1,40 @@
 """The Rasch model as a generalised linear model."""
 
-from glmrasch import datasets, plots
-from glmrasch._version import __version__
-from glmrasch.comparison import compare
-from glmrasch.crosschecking.check import crosscheck
-from glmrasch.data.responses import Responses
-from glmrasch.data.table import ScoreTable
-from glmrasch.diagnostics.andersen import andersen_test
-from glmrasch.diagnostics.dif import dif
-from glmrasch.diagnostics.fit_tables import item_fit, person_fit
-from glmrasch.diagnostics.nested import lr_test
-from glmrasch.diagnostics.reliability import reliability
-from glmrasch.diagnostics.residuals import q3, residuals
-from glmrasch.errors import RaschError
-from glmrasch.forms.builders import glm_form
-from glmrasch.forms.frames import to_grouped, to_long
-from glmrasch.model import Rasch
-from glmrasch.paired.games import to_contests
-from glmrasch.paired.model import PairedComparison
-from glmrasch.readers.reading import read
-from glmrasch.readers.tabulation import tabulate
-from glmrasch.reconciliation.result import reconcile
-from glmrasch.results import Results
-from glmrasch.scoring import information, score, score_table
-from glmrasch.simulation import bias_study, jmle_limit, simulate
+# The public names are listed in `__init__.pyi`. Each loads on first use, and nothing loads here,
+# so that the command line is in charge of Ctrl-C before the slow imports begin.
 
-__all__ = [
-    "PairedComparison",
-    "Rasch",
-    "RaschError",
-    "Responses",
-    "Results",
-    "ScoreTable",
-    "__version__",
-    "andersen_test",
-    "bias_study",
-    "compare",
-    "crosscheck",
-    "datasets",
-    "dif",
-    "glm_form",
-    "information",
-    "item_fit",
-    "jmle_limit",
-    "lr_test",
-    "person_fit",
-    "plots",
-    "q3",
-    "read",
-    "reconcile",
-    "reliability",
-    "residuals",
-    "score",
-    "score_table",
-    "simulate",
-    "tabulate",
-    "to_contests",
-    "to_grouped",
-    "to_long",
-]
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    homes = _homes()
+    if name == "__all__":
+        value = sorted(homes)
+    elif name in _submodules():
+        value = import_module(f"{__name__}.{name}")
+    elif name in homes:
+        value = getattr(import_module(homes[name]), name)
+    else:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_homes(), *_submodules()})
+
+
+def _homes() -> dict[str, str]:
+    """The module that each public name comes from."""
+    import ast
+    import pkgutil
+
+    statements = ast.parse(pkgutil.get_data(__name__, "__init__.pyi")).body
+    imports = (each for each in statements if isinstance(each, ast.ImportFrom))
+    return {alias.name: each.module for each in imports for alias in each.names}
+
+
+def _submodules() -> list[str]:
+    import pkgutil
+
+    return [module.name for module in pkgutil.iter_modules(__path__)]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from glmrasch.errors import RaschError
 from glmrasch.readers.parquet import SUFFIXES as PARQUET_SUFFIXES
+from glmrasch.signals import cleaning_up
 
 
 def check_target(path: Path, inputs: Collection[Path] = ()) -> None:
@@ -43,10 +44,8 @@ def _write(path: Path, pieces: Iterable[str], mode: str) -> None:
 
 def _replace(path: Path, pieces: Iterable[str]) -> None:
     draft = path.with_name(f".glmrasch-{secrets.token_hex(8)}")
-    try:
+    with cleaning_up(lambda: draft.unlink(missing_ok=True)):
         _write(draft, pieces, "x")
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

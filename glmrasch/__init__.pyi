@@ -1,0 +1,34 @@
+"""The public names. Type checkers read this list, and `__init__.py` loads from it."""
+
+from glmrasch import datasets as datasets
+from glmrasch import plots as plots
+from glmrasch._version import __version__ as __version__
+from glmrasch.comparison import compare as compare
+from glmrasch.crosschecking.check import crosscheck as crosscheck
+from glmrasch.data.responses import Responses as Responses
+from glmrasch.data.table import ScoreTable as ScoreTable
+from glmrasch.diagnostics.andersen import andersen_test as andersen_test
+from glmrasch.diagnostics.dif import dif as dif
+from glmrasch.diagnostics.fit_tables import item_fit as item_fit
+from glmrasch.diagnostics.fit_tables import person_fit as person_fit
+from glmrasch.diagnostics.nested import lr_test as lr_test
+from glmrasch.diagnostics.reliability import reliability as reliability
+from glmrasch.diagnostics.residuals import q3 as q3
+from glmrasch.diagnostics.residuals import residuals as residuals
+from glmrasch.errors import RaschError as RaschError
+from glmrasch.forms.builders import glm_form as glm_form
+from glmrasch.forms.frames import to_grouped as to_grouped
+from glmrasch.forms.frames import to_long as to_long
+from glmrasch.model import Rasch as Rasch
+from glmrasch.paired.games import to_contests as to_contests
+from glmrasch.paired.model import PairedComparison as PairedComparison
+from glmrasch.readers.reading import read as read
+from glmrasch.readers.tabulation import tabulate as tabulate
+from glmrasch.reconciliation.result import reconcile as reconcile
+from glmrasch.results import Results as Results
+from glmrasch.scoring import information as information
+from glmrasch.scoring import score as score
+from glmrasch.scoring import score_table as score_table
+from glmrasch.simulation import bias_study as bias_study
+from glmrasch.simulation import jmle_limit as jmle_limit
+from glmrasch.simulation import simulate as simulate
