@@ -7,7 +7,6 @@ import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from threading import Lock
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,9 +16,6 @@ from glmrasch.errors import RaschError
 from glmrasch.plots.style import SIZE, matplotlib_module
 
 ROWS_IN_VIEW, MOST_ROWS = 40, 500
-
-# Matplotlib's settings and the warning filters belong to the whole process.
-_drawing = Lock()
 
 
 @dataclass(frozen=True)
@@ -106,7 +102,6 @@ def figure(caption: str, plot: Callable[..., Any], *arguments: Any, **options: A
     try:
         settings = {"svg.fonttype": "none", "svg.hashsalt": "glmrasch"}
         with (
-            _drawing,
             matplotlib_module("style").context(["default", settings]),
             warnings.catch_warnings(),
         ):

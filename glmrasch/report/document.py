@@ -1,6 +1,8 @@
 """Fit the model, gather the sections and fill in the page."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,6 +16,9 @@ from glmrasch.report.blocks import Block, Refusal
 from glmrasch.report.study import Study
 
 Section = Callable[[Study], Iterator[Block]]
+
+# Matplotlib's settings, and the warning filters that it and pandas swap, belong to the process.
+_rendering = Lock()
 
 SECTIONS: dict[str, Section] = {
     "Data": measures.data,
@@ -32,6 +37,13 @@ SECTIONS: dict[str, Section] = {
 }
 
 
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    with _rendering:
+        yield
+
+
+@_one_at_a_time()
 def render(
     data: Any,
     *,
