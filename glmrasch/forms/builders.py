@@ -23,6 +23,14 @@ from glmrasch.forms.form import GlmForm, Predictor
 from glmrasch.forms.frames import factor, group_labels, grouped_frame, long_frame
 from glmrasch.linear import indicator
 
+_OUTCOMES = {
+    1: "response",
+    2: "response",
+    3: "correct + incorrect",
+    "pairwise": "first_only + second_only",
+    "conditional": "count",
+}
+
 
 def glm_form(
     data: Any,
@@ -76,6 +84,26 @@ class FormBuilder:
     def persons(self) -> pd.Index:
         return as_responses(self.problem.data, "Model (1)").persons[self.problem.kept_rows]
 
+    def formula(self, model: int | str) -> str:
+        """The form's formula, which takes no frame to write."""
+        unit = "person" if model == 1 else self.groups.name
+        units = [] if model == "pairwise" else [f"C({unit})"]
+        if model in ("pairwise", "conditional") or isinstance(self.problem.items, FormulaItems):
+            terms = self._column_names
+        elif not self.problem.items.origin.anchored.any():
+            terms = ["C(item, Sum)"]
+        else:
+            terms = ["C(free_item)"] if len(self.problem.map.constraints.free) else []
+        if not units and not terms:
+            raise RaschError("With every item anchored, the pairwise form has nothing to fit.")
+        return f"{_OUTCOMES[model]} ~ {' + '.join(['0', *units, *terms])}"
+
+    @cached_property
+    def _column_names(self) -> list[str]:
+        items = self.problem.items
+        labels = items.formula.names if isinstance(items, FormulaItems) else list(self.items)
+        return _identifiers([labels[at] for at in self.problem.map.constraints.free])
+
     def build(self, model: int | str) -> GlmForm:
         if model == "pairwise":
             return self._pairwise()
@@ -83,77 +111,58 @@ class FormBuilder:
             return self._conditional()
         counts, grouping, n_items = self.counts, self.grouping, self.counts.cells.shape[1]
         if model == 3:
-            frame, outcome = grouped_frame(counts, grouping, self.items), "correct + incorrect"
+            frame = grouped_frame(counts, grouping, self.items)
             unit_of, columns = grouping.groups.cells.coordinates()
         else:
             frame = long_frame(counts, grouping, _safe_levels(self.persons), self.items)
             rows, columns = counts.cells.coordinates()
-            unit_of, outcome = rows if model == 1 else grouping.group_of[rows], "response"
+            unit_of = rows if model == 1 else grouping.group_of[rows]
         predictor = Predictor(
             self.persons if model == 1 else self.groups, unit_of, -indicator(columns, n_items)
         )
         if isinstance(self.problem.items, FormulaItems):
-            return self._with_columns(model, frame, outcome, predictor)
-        return self._with_factor(model, frame, outcome, predictor, columns)
+            return self._with_columns(model, frame, predictor)
+        return self._with_factor(model, frame, predictor, columns)
 
-    def _form(
-        self,
-        model: int | str,
-        frame: pd.DataFrame,
-        outcome: str,
-        predictor: Predictor,
-        terms: list[str],
-    ) -> GlmForm:
+    def _form(self, model: int | str, frame: pd.DataFrame, predictor: Predictor) -> GlmForm:
         """The form whose item coefficients are the model's free parameters."""
         parameters = self.problem.map
-        units = [f"C({predictor.units.name})"] if len(predictor.units) else []
-        if not units and not terms:
-            raise RaschError("With every item anchored, the pairwise form has nothing to fit.")
         offset = None
         if parameters.constraints.offset.any():
             offset = predictor.item_rows @ parameters.basis.difficulties(
                 parameters.constraints.offset
             )
-        formula = f"{outcome} ~ {' + '.join(['0', *units, *terms])}"
+        formula = self.formula(model)
         count = len(parameters.constraints.free)
         return GlmForm(
             model, frame, formula, offset, self.problem, predictor, np.eye(count), np.zeros(count)
         )
 
     def _with_factor(
-        self,
-        model: int | str,
-        frame: pd.DataFrame,
-        outcome: str,
-        predictor: Predictor,
-        columns: Array,
+        self, model: int | str, frame: pd.DataFrame, predictor: Predictor, columns: Array
     ) -> GlmForm:
         """Items as a factor, whose coefficients are easiness."""
         constraints = self.problem.map.constraints
         if not self.problem.items.origin.anchored.any():
             lift = constraints.to_sparse().toarray()
             mean = lift.mean(axis=0)
-            form = self._form(model, frame, outcome, predictor, ["C(item, Sum)"])
+            form = self._form(model, frame, predictor)
             return replace(form, coding=(mean - lift)[:-1], shift=mean)
         level = np.zeros(len(self.items), dtype=np.intp)
         level[constraints.free] = 1 + np.arange(len(constraints.free))
         free = [f"item {label}" for label in self.items[constraints.free]]
         frame["free_item"] = factor(level[columns], pd.Index(["anchored", *free]))
-        form = self._form(model, frame, outcome, predictor, ["C(free_item)"] if free else [])
+        form = self._form(model, frame, predictor)
         return replace(form, coding=-form.coding)
 
-    def _with_columns(
-        self, model: int | str, frame: pd.DataFrame, outcome: str, predictor: Predictor
-    ) -> GlmForm:
+    def _with_columns(self, model: int | str, frame: pd.DataFrame, predictor: Predictor) -> GlmForm:
         """One numeric column for each free parameter, whose coefficient is that parameter."""
-        items, free = self.problem.items, self.problem.map.constraints.free
+        free = self.problem.map.constraints.free
         limits.FORMULA_TERMS.check(len(free))
         limits.GLM_CELLS.check(len(frame) * len(free))
-        labels = items.formula.names if isinstance(items, FormulaItems) else list(self.items)
-        names = _identifiers([labels[at] for at in free])
         design = (predictor.item_rows @ self.problem.map.to_sparse()).toarray()
-        frame = pd.concat([frame, pd.DataFrame(design + 0.0, columns=names)], axis=1)
-        return self._form(model, frame, outcome, predictor, names)
+        frame = pd.concat([frame, pd.DataFrame(design + 0.0, columns=self._column_names)], axis=1)
+        return self._form(model, frame, predictor)
 
     def _pairwise(self) -> GlmForm:
         pairs = pmle.Pairs.of(pmle.count_wins(self.counts))
@@ -167,7 +176,7 @@ class FormBuilder:
         )
         rows = indicator(pairs.second, pairs.n_items) - indicator(pairs.first, pairs.n_items)
         predictor = Predictor(pd.Index([]), np.zeros(0, dtype=np.intp), rows)
-        return self._with_columns("pairwise", frame, "first_only + second_only", predictor)
+        return self._with_columns("pairwise", frame, predictor)
 
     def _conditional(self) -> GlmForm:
         groups, n_items = self.grouping.groups, len(self.items)
@@ -199,9 +208,7 @@ class FormBuilder:
                 "count": np.bincount(pattern_of[len(unit_of) :], minlength=len(unit_of)),
             }
         )
-        return self._with_columns(
-            "conditional", frame, "count", Predictor(self.groups, unit_of, -patterns)
-        )
+        return self._with_columns("conditional", frame, Predictor(self.groups, unit_of, -patterns))
 
 
 def _safe_levels(labels: pd.Index) -> pd.Index:

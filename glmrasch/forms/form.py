@@ -14,34 +14,8 @@ from glmrasch import limits
 from glmrasch._typing import Array, Matrix
 from glmrasch.design.problem import Problem
 from glmrasch.errors import ConvergenceError, RaschError, counted
-from glmrasch.estimates import Estimates
 from glmrasch.estimators import pmle
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class FormEstimates(Estimates):
-    """The paper's θ or γ, then its β, labelled ("ability", …) and ("difficulty", …)."""
-
-    @classmethod
-    def of(cls, abilities: pd.Index, items: pd.Index, values: Array, cov: Array) -> FormEstimates:
-        kinds = np.repeat(["ability", "difficulty"], [len(abilities), len(items)])
-        labels = pd.Index([*abilities, *items], dtype=object, tupleize_cols=False)
-        return cls(pd.MultiIndex.from_arrays([kinds, labels], names=["kind", "label"]), values, cov)
-
-    def _part(self, kind: str) -> pd.Series:
-        chosen = self.labels.get_level_values("kind") == kind
-        labels = self.labels.get_level_values("label")[chosen].infer_objects()
-        return pd.Series(self.values[chosen], labels, name=kind)
-
-    @property
-    def ability(self) -> pd.Series:
-        """θ by person in model (1), γ by score group in (2) and (3), and empty otherwise."""
-        return self._part("ability")
-
-    @property
-    def difficulty(self) -> pd.Series:
-        """β by item, or the coefficients of a difficulty formula."""
-        return self._part("difficulty")
+from glmrasch.forms.estimates import FormEstimates
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +34,7 @@ class Solution:
     levels: Array
     coefficients: Array
     information: Array
-    cov: Array  # of the levels and the coefficients
+    cov: Array  # of the levels and the coefficients: the fit's own, if it asked for one
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,8 +101,9 @@ class GlmForm:
 
     def solution(self, fit: Any) -> Solution:
         """`fit` in our parameters, once it is known to be a converged fit of this form."""
+        _require_plain_maximum(fit)
         glm, count = fit.model, len(self.predictor.units)
-        self._require(type(getattr(glm, "family", None)) is type(self.family), "family")
+        self._require(type(glm.family) is type(self.family), "family")
         self._require(type(glm.family.link) is type(self.family.link), "link")
         self._require(glm.exog.shape == (len(self.frame), self.n_coefficients), "design matrix")
         self._require(np.allclose(glm.endog, self._outcome), "response")
@@ -150,22 +125,50 @@ class GlmForm:
         if np.abs(np.linalg.solve(information, glm.score(params, scale=1.0))).max() > 1e-6:
             raise ConvergenceError("This fit stopped short of the maximum. Use form.fit().")
         information = to_glm.T @ information @ to_glm
-        cov = np.linalg.inv(information)
+        if _has_own_covariance(fit):
+            cov = np.asarray(fit.cov_params())
+            if not np.isfinite(cov).all():
+                raise RaschError(
+                    "This fit's covariance is not finite. Check its cov_type and scale."
+                )
+            cov = np.linalg.solve(to_glm, np.linalg.solve(to_glm, cov).T)
+        else:
+            cov = np.linalg.inv(information)
         for _ in range(2):
             cov = np.vstack([cov[:count], model.constraints.lift(cov[count:])]).T
         return Solution(levels, coefficients, information, cov)
 
     def estimates(self, fit: Any) -> FormEstimates:
-        """The paper's parameters and their full covariance, from any converged fit of this form."""
+        """The paper's parameters and their full covariance, from any converged fit of this form.
+
+        A fit with `cov_type=` or `scale=` keeps its own covariance, and `use_t=True` holds too.
+        """
         solution, problem, units = self.solution(fit), self.problem, self.predictor.units
         levels, cov = solution.levels, solution.cov
+        df = getattr(fit, "df_resid_inference", fit.df_resid)
         if self.model == "conditional":  # its levels only reproduce the sizes of the groups
             levels, cov, units = levels[:0], cov[len(units) :, len(units) :], units[:0]
+        elif self.model == "pairwise" and _has_own_covariance(fit):
+            warnings.warn(
+                "These standard errors are the fit's own. A row of the pairwise form pools many "
+                "persons, so no cov_type or scale can allow for the pairs that one person shares. "
+                "Fit without them to get the sandwich clustered by person.",
+                stacklevel=2,
+            )
         elif self.model == "pairwise":
             cov = pmle.sandwich(
                 problem.kept_counts(), problem.map.basis, solution.coefficients, cov
             )
-        return labelled(problem, units, levels, solution.coefficients, cov)
+            df = len(problem.kept_rows) - 1  # statsmodels' rule for clusters
+        elif self.model == 3 and _scale_ignores_trials(fit):
+            warnings.warn(
+                f"These standard errors use the fit's own scale, {fit.scale:.4g}, but statsmodels' "
+                'scale="X2" ignores the number of trials in a row. For the Pearson dispersion, '
+                "fit again with scale=fit.pearson_chi2 / fit.df_resid.",
+                stacklevel=2,
+            )
+        df_t = float(df) if fit.use_t else None
+        return FormEstimates.of(problem, units, levels, solution.coefficients, cov, df_t)
 
     @property
     def _outcome(self) -> Array:
@@ -184,10 +187,34 @@ class GlmForm:
         return f"<GlmForm {self.model}: {self.formula}; {counted(len(self.frame), 'row')}>"
 
 
-def labelled(
-    problem: Problem, units: pd.Index, levels: Array, coefficients: Array, cov: Array
-) -> FormEstimates:
-    labels, shown = problem.shown
-    positions = np.concatenate([np.arange(len(units)), len(units) + shown])
-    values = np.concatenate([levels, coefficients])[positions]
-    return FormEstimates.of(units, labels, values, cov[np.ix_(positions, positions)])
+def _has_own_covariance(fit: Any) -> bool:
+    """statsmodels keeps every covariance but the scaled inverse information in one attribute."""
+    return hasattr(fit, "cov_params_default") or bool(fit.scale != 1)
+
+
+def _scale_ignores_trials(fit: Any) -> bool:
+    """Known by its value, since the model remembers only the `scale=` of its latest fit."""
+    squares = (fit.model.endog - fit.mu) ** 2 / fit.family.variance(fit.mu)
+    unweighted = np.isclose(fit.scale * fit.df_resid, squares.sum(), atol=0)
+    return bool(fit.scale != 1 and unweighted and (fit.model.n_trials > 1).any())
+
+
+def _require_plain_maximum(fit: Any) -> None:
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    # Not isinstance: GEE and the penalised models are subclasses that solve other equations.
+    if type(getattr(fit, "model", None)) is not GLM or fit.model.exog is None:
+        raise RaschError(
+            "This needs the result of smf.glm(...).fit(), with its data. For errors clustered by "
+            'person, give that call cov_type="cluster".'
+        )
+    if getattr(fit, "regularized", False) or not hasattr(fit, "cov_params"):
+        raise RaschError(
+            "A regularised fit is no maximum of the likelihood, and has no valid covariance. "
+            "Use .fit()."
+        )
+    if hasattr(fit, "constraints"):
+        raise RaschError(
+            "A constrained fit is another model than this form. Give the constraint to glm_form, "
+            "as restriction=, anchors= or difficulty=."
+        )

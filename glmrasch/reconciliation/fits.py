@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,11 +17,12 @@ from glmrasch.data.cells import DenseCells, SparseCells, blocks, to_dense
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.problem import Problem
 from glmrasch.design.tables import item_table
+from glmrasch.errors import ConvergenceError
 from glmrasch.estimators import jmle
 from glmrasch.estimators.abilities import Chances, ability_variances
 from glmrasch.estimators.newton import covariance
 from glmrasch.forms.builders import FormBuilder
-from glmrasch.forms.form import FormEstimates, labelled
+from glmrasch.forms.estimates import FormEstimates
 from glmrasch.linear import ParameterMap
 
 STATSMODELS, BLOCK_SOLVER = "statsmodels", "block solver"
@@ -32,6 +34,7 @@ class ModelFit:
 
     model: int
     engine: str
+    formula: str  # the model as statsmodels takes it, whichever engine fitted it
     glm: Any  # statsmodels' results, or None from the block solver
     problem: Problem
     units: pd.Index
@@ -73,10 +76,19 @@ class ModelFit:
         """Abilities and difficulties with their whole covariance, as from `form.estimates`."""
         limits.COVARIANCE.check(len(self.units))
         cov = self.inverse(np.arange(len(self.units)))
-        return labelled(self.problem, self.units, self.levels, self.coefficients, cov)
+        return FormEstimates.of(self.problem, self.units, self.levels, self.coefficients, cov)
 
     def __repr__(self) -> str:
         return f"<Model ({self.model}) by {self.engine}: log-likelihood {self.llf:.4f}>"
+
+
+def fit_model(builder: FormBuilder, model: int, engine: str) -> ModelFit:
+    if engine == "statsmodels":
+        return by_statsmodels(builder, model)
+    if engine == "auto" and suits_statsmodels(builder, model):
+        with suppress(ConvergenceError):  # its steps have no safeguard, and the block solver's do
+            return by_statsmodels(builder, model)
+    return by_block_solver(builder, model)
 
 
 def suits_statsmodels(builder: FormBuilder, model: int) -> bool:
@@ -96,6 +108,7 @@ def by_statsmodels(builder: FormBuilder, model: int) -> ModelFit:
     return ModelFit(
         model=model,
         engine=STATSMODELS,
+        formula=form.formula,
         glm=glm,
         problem=builder.problem,
         units=form.predictor.units,
@@ -154,6 +167,7 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
     return ModelFit(
         model=model,
         engine=BLOCK_SOLVER,
+        formula=builder.formula(model),
         glm=None,
         problem=builder.problem,
         units=builder.persons if model == 1 else builder.groups,
