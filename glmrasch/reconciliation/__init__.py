@@ -1,1 +1,1 @@
-"""Fit models (1), (2) and (3) apart, and check the relations between them."""
+"""Fit models (1), (2) and (3) apart, check their relations, and verify them independently."""

@@ -3,56 +3,37 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.data.cells import blocks
 from glmrasch.data.counts import Counts
 from glmrasch.reconciliation.fits import ModelFit
+from glmrasch.reconciliation.gaps import Gaps, gap, inverse_gap, sampled_persons, worst
 
-TOLERANCE = 1e-8
-WHOLE_INVERSE = 2000  # persons; past this, a seeded sample of so many
-
-Gaps = Iterator[tuple[str, float]]
+WHOLE_INVERSE = 2000  # persons
 
 
-def gap(found: Array | float, expected: Array | float, floor: float = 1e-300) -> float:
-    """The largest difference, relative to the largest expected entry or to `floor`."""
-    scale = max(float(np.max(np.abs(expected), initial=0)), floor)
-    return float(np.max(np.abs(np.subtract(found, expected)), initial=0)) / scale
-
-
-def _worst(gaps: Iterator[float]) -> float:
-    return float(np.max([*gaps]))  # unlike max, this keeps a NaN
-
-
-def check(
+def between_models(
     fits: Mapping[int, ModelFit], group_of: Array, table: Counts, constants: tuple[float, float]
-) -> pd.DataFrame:
+) -> Gaps:
     """Every relation's gap. `group_of` is by person; `table` and `constants` are model (3)'s."""
     size = np.bincount(group_of)
-    gaps = dict(
-        [
-            *_estimates(fits, group_of),
-            *_information(fits, group_of, size),
-            *_variances(fits, group_of, size),
-            *_whole_inverse(fits[1], fits[3], group_of, size),
-            *_likelihoods(fits, table, *constants),
-        ]
-    )
-    checks = pd.DataFrame({"gap": gaps, "tolerance": TOLERANCE}).rename_axis("check")
-    return checks.assign(ok=checks["gap"] <= TOLERANCE)
+    yield from _estimates(fits, group_of)
+    yield from _information(fits, group_of, size)
+    yield from _variances(fits, group_of, size)
+    yield from _whole_inverse(fits[1], fits[3], group_of, size)
+    yield from _likelihoods(fits, table, *constants)
 
 
 def _estimates(fits: Mapping[int, ModelFit], group_of: Array) -> Gaps:
     joint, by_score = fits[1], (fits[2], fits[3])
     yield (
         "JMLE = SSBE: difficulties",
-        _worst(gap(fit.coefficients, joint.coefficients, 1) for fit in by_score),
+        worst(gap(fit.coefficients, joint.coefficients, 1) for fit in by_score),
     )
     yield (
         "JMLE = SSBE: abilities",
-        _worst(gap(fit.levels[group_of], joint.levels, 1) for fit in by_score),
+        worst(gap(fit.levels[group_of], joint.levels, 1) for fit in by_score),
     )
 
 
@@ -60,11 +41,11 @@ def _information(fits: Mapping[int, ModelFit], group_of: Array, size: Array) -> 
     joint, by_score, n = fits[1], (fits[2], fits[3]), size[group_of]
     yield (
         "(4) information: abilities",
-        _worst(gap(f.level_information[group_of] / n, joint.level_information) for f in by_score),
+        worst(gap(f.level_information[group_of] / n, joint.level_information) for f in by_score),
     )
     yield (
         "(4) information: items",
-        _worst(gap(fit.item_information, joint.item_information) for fit in by_score),
+        worst(gap(fit.item_information, joint.item_information) for fit in by_score),
     )
 
     def cross_gaps() -> Iterator[float]:
@@ -76,19 +57,19 @@ def _information(fits: Mapping[int, ModelFit], group_of: Array, size: Array) -> 
                 each = fit.cross_information(groups) / size[groups, None]
                 yield gap(each[member], expected, joint.level_information.max())
 
-    yield "(4) information: abilities with items", _worst(cross_gaps())
+    yield "(4) information: abilities with items", worst(cross_gaps())
 
 
 def _variances(fits: Mapping[int, ModelFit], group_of: Array, size: Array) -> Gaps:
     joint, by_score = fits[1], (fits[2], fits[3])
     yield (
         "(5) covariance of the difficulties",
-        _worst(gap(fit.coefficient_cov, joint.coefficient_cov) for fit in by_score),
+        worst(gap(fit.coefficient_cov, joint.coefficient_cov) for fit in by_score),
     )
     rebuilt = (fit.level_variance + (size - 1) / fit.level_information for fit in by_score)
     yield (
         "(6) variances of the abilities",
-        _worst(gap(variance[group_of], joint.level_variance) for variance in rebuilt),
+        worst(gap(variance[group_of], joint.level_variance) for variance in rebuilt),
     )
     quotient = np.sqrt(joint.level_variance / fits[3].level_variance[group_of])
     lower, upper = (bound[group_of] for bound in quotient_bounds(fits[3], size))
@@ -101,21 +82,13 @@ def quotient_bounds(grouped: ModelFit, size: Array) -> tuple[Array, Array]:
 
 
 def _whole_inverse(joint: ModelFit, grouped: ModelFit, group_of: Array, size: Array) -> Gaps:
-    persons = np.arange(len(group_of))
-    if len(persons) > WHOLE_INVERSE:
-        persons = np.sort(np.random.default_rng(0).choice(persons, WHOLE_INVERSE, replace=False))
+    persons = sampled_persons(len(group_of), WHOLE_INVERSE)
     groups, count = group_of[persons], len(persons)
     rebuilt = grouped.inverse(groups)
     # Within a group, (n_t·δ − 1)/I_tt is added; every other entry is one of model (3)'s.
     within = np.diag(size[groups]) - (groups == groups[:, None])
     rebuilt[:count, :count] += within / grouped.level_information[groups]
-    direct = joint.inverse(persons)
-    parts = np.s_[:count, :count], np.s_[:count, count:], np.s_[count:, count:]
-    floor = np.abs(joint.coefficient_cov).max(initial=1e-300)
-    yield (
-        "inverse information of (1) from (3)",
-        _worst(gap(rebuilt[p], direct[p], floor) for p in parts),
-    )
+    yield "inverse information of (1) from (3)", inverse_gap(rebuilt, joint.inverse(persons), count)
 
 
 def table_constants(table: Counts) -> tuple[float, float]:

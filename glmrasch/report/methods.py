@@ -53,22 +53,23 @@ def reconciliation(study: Study) -> Iterator[Block]:
     if count > _MOST_RECONCILED:
         data = data.select(np.random.default_rng(0).permutation(count) < _MOST_RECONCILED)
         yield Text(f"This section uses a random {_MOST_RECONCILED:,} of the {count:,} persons.")
-    reconciled = reconcile(data, engine="block", **study.options)
+    reconciled = reconcile(data, **study.options)
     checks = reconciled.checks
     yield Text(
         "JMLE was fitted three times over: with an ability for each person, with one for each "
         "score, and to the counts by score. Del Pino, San Martín, González and De Boeck proved how "
-        f"the three must relate. {checks['ok'].sum()} of {len(checks)} checks of that pass."
+        f"the three must relate. {reconciled.independence} "
+        f"{checks['ok'].sum()} of {len(checks)} checks pass."
     )
     frame = checks[["gap", "tolerance"]].map("{:.0e}".format).assign(flagged=~checks["ok"])
-    yield table("The largest relative difference in each relation.", frame)
+    yield table("The largest relative difference in each check.", frame)
     yield figure(
         "A person's standard error over that of the score group, between its proven bounds.",
         plots.se_quotient,
         reconciled,
     )
     if not reconciled.ok:
-        yield Finding("The three forms of the model do not agree. Do not rely on these estimates.")
+        yield Finding("A check of the reconciliation fails. Do not rely on these estimates.")
 
 
 def methods(study: Study) -> Iterator[Block]:

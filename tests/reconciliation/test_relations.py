@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import glmrasch as gr
+from glmrasch.forms.form import GlmForm
 from glmrasch.reconciliation import relations
+from glmrasch.reconciliation.gaps import judged
 from tests.support import GNM, close, matrix, melted, reference, simulated
 
 # del Pino et al., Table 3: score, estimate, s.e.(gamma), s.e.(theta), quotient.
@@ -81,7 +83,8 @@ def test_the_two_engines_agree(options):
     data = gr.Responses(wide, verbal.person_covariates, verbal.item_covariates)
     dense, block = (gr.reconcile(data, engine=e, **options) for e in ("statsmodels", "block"))
     assert dense.ok and block.ok and block.fits[2].glm is None
-    close(block.models.iloc[:, 1:], dense.models.iloc[:, 1:])
+    close(block.models.select_dtypes("number"), dense.models.select_dtypes("number"))
+    assert block.models["formula"].equals(dense.models["formula"])
     for model in (1, 2, 3):
         close(block.fits[model].estimates.params, dense.fits[model].estimates.params)
         close(block.fits[model].estimates.cov, dense.fits[model].estimates.cov)
@@ -93,6 +96,26 @@ def test_large_data_mix_the_engines(missing):
     rec = gr.reconcile(data)
     assert rec.ok and rec.fits[1].engine == "block solver"
     assert "seeded sample" in pickle.loads(pickle.dumps(rec)).summary()
+
+
+def test_auto_falls_back_where_statsmodels_does_not_converge(monkeypatch):
+    def fail(form):
+        raise gr.errors.ConvergenceError("statsmodels did not converge")
+
+    monkeypatch.setattr(GlmForm, "fit", fail)
+    rec = gr.reconcile(matrix("del_pino_10x5"))
+    assert rec.ok and set(rec.models["engine"]) == {"block solver"}
+    with pytest.raises(gr.RaschError, match="did not converge"):
+        gr.reconcile(matrix("del_pino_10x5"), engine="statsmodels")
+
+
+def test_the_summary_shows_the_formulas_with_no_frame_built(monkeypatch):
+    monkeypatch.setattr("glmrasch.limits.FRAME_ROWS", gr.limits.Limit(0, "rows", ""))
+    summary = gr.reconcile(matrix("lsat6_holes"), engine="block").summary()
+    assert "Model (1)  response ~ 0 + C(person) + C(item, Sum)\n" in summary
+    assert "Model (2)  response ~ 0 + C(group) + C(item, Sum)\n" in summary
+    assert "Model (3)  correct + incorrect ~ 0 + C(group) + C(item, Sum)\n" in summary
+    assert "block solver fitted all three" in summary and "Binomial family" in summary
 
 
 @pytest.fixture(scope="module")
@@ -124,11 +147,12 @@ PLANTED = [
 @pytest.mark.parametrize("factor", [1 + 1e-6, np.nan])
 def test_a_planted_error_fails_its_check(parts, check, field, models, factor):
     rec, group_of, table = parts
-    assert list(rec.checks.index) == [name for name, *_ in PLANTED]
     for model in models:
         value = getattr(rec.fits[model], field)
         wrong = (lambda units, f=value: f(units) * factor) if callable(value) else value * factor
         fits = {**rec.fits, model: replace(rec.fits[model], **{field: wrong})}
-        checks = relations.check(fits, group_of, table, relations.table_constants(table))
+        constants = relations.table_constants(table)
+        checks = judged(relations.between_models(fits, group_of, table, constants))
+        assert list(checks.index) == [name for name, *_ in PLANTED]
         assert not checks.loc[check, "ok"]
         assert "FAIL" in replace(rec, checks=checks).summary()

@@ -1,0 +1,115 @@
+"""A GLM's likelihood equations, evaluated row by row at an estimate that came from elsewhere.
+
+This is the side of a reconciliation that shares nothing with the solver, so it imports none of
+the package's code. The mean, variance and log-likelihood are those of a statsmodels family with
+its canonical link, and the rest is sums over rows.
+
+The parameters are one level for each unit, and coefficients that the units share. With D, B and
+A the blocks of the information for levels, levels with coefficients, and coefficients, and with
+C the covariance of the coefficients, information × covariance = I says that
+
+    (A − BᵀD⁻¹B) C = I,   cov(levels, coefficients) = −D⁻¹BC,   cov(levels) = D⁻¹ + D⁻¹BCBᵀD⁻¹.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Every row of some units. Its predictor is `loading @ levels[units] + design @ coefficients`.
+
+    Both matrices are sparse, and a row loads on one unit only.
+    """
+
+    units: Array
+    loading: Matrix
+    design: Matrix
+    response: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    llf: float
+    level_score: Array
+    level_information: Array  # the diagonal of D
+    level_variance: Array  # as it follows from the given C
+    # Of the coefficients, with the levels eliminated.
+    score: Array
+    information: Array
+    inverse: Array  # the covariance of the chosen levels and the coefficients, from the given C
+
+
+def evaluate(
+    parts: Iterable[Rows],
+    family: Any,
+    levels: Array,
+    coefficients: Array,
+    cov: Array,
+    chosen: Array,
+) -> Evaluation:
+    """One pass over `parts`, which hold the units in order. `chosen` is some of them, in order."""
+    llf, score, information = 0.0, np.zeros(len(cov)), np.zeros(cov.shape)
+    level_score, level_information, level_variance = np.full((3, len(levels)), np.nan)
+    chosen_slopes = []
+    for rows in parts:
+        units, loading, design = rows.units, rows.loading, rows.design
+        mean = family.link.inverse(loading @ levels[units] + design @ coefficients)
+        llf += family.loglike(rows.response, mean)
+        residual, weight = rows.response - mean, family.variance(mean)
+        weighted = _scaled(design, weight)
+        level_score[units] = residual @ loading
+        own = level_information[units] = weight @ loading.power(2)
+        coupling = loading.T.tocsr() @ weighted
+        if 10 * coupling.nnz > len(units) * len(cov):
+            coupling = coupling.toarray()
+        slopes = _scaled(coupling, 1 / own)
+        score += residual @ design - level_score[units] @ slopes
+        _add(information, design.T.tocsr() @ weighted)
+        _add(information, -(coupling.T @ slopes))
+        level_variance[units] = 1 / own + _quadratic_forms(slopes, cov)
+        chosen_slopes.append(sparse.csr_array(slopes[np.isin(units, chosen)]))
+
+    slopes = sparse.vstack(chosen_slopes)
+    cross = -(slopes @ cov)
+    among = np.diag(1 / level_information[chosen]) - slopes @ cross.T
+    inverse = np.block([[among, cross], [cross.T, cov]])
+    return Evaluation(
+        llf, level_score, level_information, level_variance, score, information, inverse
+    )
+
+
+def _scaled(matrix: Matrix, by_row: Array) -> Matrix:
+    if not sparse.issparse(matrix):
+        return matrix * by_row[:, None]
+    values = matrix.data * np.repeat(by_row, np.diff(matrix.indptr))
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def _add(total: Array, term: Matrix) -> None:
+    if sparse.issparse(term):
+        term = term.tocoo()
+        total[term.row, term.col] += term.data
+    else:
+        total += term
+
+
+def _quadratic_forms(rows: Matrix, square: Array) -> Array:
+    """The diagonal of `rows @ square @ rows.T`. A sparse row reads only its own pairs."""
+    if not sparse.issparse(rows):
+        return ((rows @ square) * rows).sum(axis=1)
+    forms, lengths = np.zeros(rows.shape[0]), np.diff(rows.indptr)
+    for length in np.unique(lengths).tolist():
+        alike = np.flatnonzero(lengths == length)
+        for some in np.array_split(alike, len(alike) * length**2 // (1 << 20) + 1):
+            entries = rows.indptr[some, None] + np.arange(length)
+            columns, values = rows.indices[entries], rows.data[entries]
+            pairs = square[columns[:, :, None], columns[:, None, :]]
+            forms[some] = np.einsum("ri,rij,rj->r", values, pairs, values)
+    return forms
