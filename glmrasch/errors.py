@@ -20,7 +20,7 @@ class ConvergenceError(RaschError):
 
 
 class RaschWarning(UserWarning):
-    """The method that was named ran, but there is a reason to doubt its result."""
+    """What was asked for by name was done, but there is a reason to doubt the result."""
 
 
 def warn(message: str) -> None:

@@ -171,3 +171,13 @@ def test_the_report_and_compare_follow_the_same_rule():
         assert "related to their ability" in render(data, method="mmle").split("The scale")[0]
     with pytest.warns(RaschWarning):
         assert "related to their ability" in gr.compare(data).summary()
+
+
+def test_the_command_asks_or_warns_in_plain_words(tmp_path, capsys):
+    path = str(tmp_path / "stages.csv")
+    wide = designs.two_stages(np.random.default_rng(0), 500, 12)[0].to_frame()
+    wide.add_prefix("Q").to_csv(path)
+    assert main(["fit", path]) == 2 and "--method" in capsys.readouterr().err
+    assert main(["fit", path, "--method", "mmle", "--format", "csv", "-q"]) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Warning: What a person met")

@@ -4,12 +4,13 @@ import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import TextIO
 
-from glmrasch.errors import RaschError
+from glmrasch.errors import RaschError, RaschWarning
 
 
 class _ClosedStdout(io.StringIO):
@@ -52,7 +53,9 @@ def notes_on_stderr(quiet: bool) -> Iterator[None]:
     log.addHandler(handler)
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     try:
-        yield
+        with warnings.catch_warnings(action="default", category=RaschWarning):
+            warnings.showwarning = lambda message, *_, **__: log.warning("Warning: %s", message)
+            yield
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

@@ -94,3 +94,15 @@ def test_a_covariate_that_others_determine_is_still_refused(twin):
     data = VERBAL.with_covariates((1.7e9 + 1000.1 * VERBAL.person_covariates["anger"]).rename("t"))
     with pytest.raises(gr.RaschError, match="No estimator can identify"):
         gr.Rasch(data, ability=f"t + {twin}").fit()
+
+
+def test_a_form_keeps_the_slopes_of_a_covariate_in_its_own_unit():
+    years = 1950.0 + VERBAL.person_covariates["anger"].rename("born")
+    data = VERBAL.with_covariates(years).select(items=VERBAL.items[:4])
+    form, result = (
+        gr.glm_form(data, difficulty="item + item:born"),
+        gr.Rasch(data, difficulty="item + item:born").fit("jmle"),
+    )
+    fit = form.fit()
+    close(form.estimates(fit).difficulty, result.params, 1e-6)
+    close(fit.params.iloc[-1], result.params.iloc[-1])
