@@ -19,7 +19,7 @@ import pandas as pd
 from crosscheck_samples import run_python_peers, simulate
 
 import glmrasch as gr
-from glmrasch.readers.outputs.reading import read_output
+from glmrasch.readers.programs.reading import read_output
 from glmrasch.writers.rscript import FITS, r_script
 
 # The estimator's family and the sign, as each program documents them.

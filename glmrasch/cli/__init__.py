@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """
     # The imports are here so that Ctrl-C is dealt with while they run.
     try:
-        from glmrasch.signals import ending_on_interrupt
+        from glmrasch.base.signals import ending_on_interrupt
 
         with ending_on_interrupt() if argv is None else nullcontext():
             from glmrasch.cli.running import run

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DONE, Job
 from glmrasch.cli.model_flags import MODEL, add_flags, given
-from glmrasch.comparison import compare
+from glmrasch.models.comparison import compare
 
 FORMATS = ("text", "csv", "json")
 EXAMPLES = ("data/lsat6.csv", "exam.csv --restriction Q1 -o estimators.csv")

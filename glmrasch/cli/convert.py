@@ -7,8 +7,8 @@ import pandas as pd
 
 from glmrasch.cli.job import DONE, Job, note
 from glmrasch.errors import RaschError
-from glmrasch.forms.builders import glm_form
-from glmrasch.forms.frames import to_grouped, to_long
+from glmrasch.glm.builders import glm_form
+from glmrasch.glm.frames import to_grouped, to_long
 from glmrasch.writers.rscript import FITS, r_script
 from glmrasch.writers.winsteps import winsteps_control
 

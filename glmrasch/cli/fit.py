@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from glmrasch.base.summary import Summary
 from glmrasch.cli.job import DONE, Job
 from glmrasch.cli.model_flags import FITTING, MODEL, add_flags, given
-from glmrasch.model import Rasch
-from glmrasch.results import Results
-from glmrasch.summary import Summary
+from glmrasch.models.rasch import Rasch
+from glmrasch.models.results import Results
 
 FORMATS = ("text", "csv", "json")
 EXAMPLES = (

@@ -13,10 +13,10 @@ import pandas as pd
 from glmrasch._version import __version__
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable
+from glmrasch.readers.layout.wide import WideFile
 from glmrasch.readers.options import Options
 from glmrasch.readers.reading import open_file
 from glmrasch.readers.tabulation import tabulate_file
-from glmrasch.readers.wide import WideFile
 from glmrasch.writers.files import check_target, write_whole
 from glmrasch.writers.tables import as_csv, as_json
 

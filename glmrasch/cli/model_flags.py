@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from glmrasch.model import ESTIMATORS
-from glmrasch.readers.anchors import read_anchors
+from glmrasch.models.rasch import ESTIMATORS
+from glmrasch.readers.programs.anchors import read_anchors
 
 MODEL = ("restriction", "anchors", "difficulty")
 FITTING = ("method", "bias_correction", "equivalent_groups")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DISAGREED, DONE, Job
 from glmrasch.cli.model_flags import MODEL, add_flags, given
-from glmrasch.reconciliation.result import reconcile
+from glmrasch.glm.reconciliation.result import reconcile
 
 FORMATS = ("text", "csv", "json")
 EXAMPLES = ("data/raschdat1.csv", "exam.csv --engine statsmodels --format json")

@@ -11,7 +11,7 @@ from glmrasch.crosschecking.marginal import grid_posterior
 from glmrasch.crosschecking.study import Solution
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.abilities import solve_abilities
-from glmrasch.estimators.quadrature import expected_abilities
+from glmrasch.estimators.kernels.posterior import expected_abilities
 
 # By score group: the ability and its standard error. None where the rule does not apply.
 Measures = tuple[Array, Array] | None

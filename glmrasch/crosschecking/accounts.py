@@ -16,7 +16,7 @@ from glmrasch.crosschecking.origins import Origin, find_origin
 from glmrasch.crosschecking.standard_errors import error_kind, error_kinds
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.errors import RaschError
-from glmrasch.readers.outputs.output import Printed
+from glmrasch.readers.programs.output import Printed
 
 _SMALLEST_USER_SCALE = 2.5  # below this, a slope could be another model's
 

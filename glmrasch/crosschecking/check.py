@@ -21,8 +21,8 @@ from glmrasch.crosschecking.study import Study
 from glmrasch.crosschecking.verdicts import Verdict
 from glmrasch.data.table import as_responses
 from glmrasch.errors import RaschError, listed
-from glmrasch.readers.outputs.output import Output
-from glmrasch.readers.outputs.reading import read_output
+from glmrasch.readers.programs.output import Output
+from glmrasch.readers.programs.reading import read_output
 
 V = TypeVar("V", Verdict, PersonVerdict)
 

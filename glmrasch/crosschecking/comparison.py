@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.readers.outputs.output import Printed
+from glmrasch.readers.programs.output import Printed
 
 COARSEST = 0.1  # logits of rounding; past this, the digits are too few to confirm anything
 SHARP = 1e-4  # logits; a match this close is no coincidence

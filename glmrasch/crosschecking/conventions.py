@@ -9,7 +9,7 @@ import numpy as np
 from glmrasch.crosschecking import joint, marginal, pairwise
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.estimators.jmle import correction_factor
-from glmrasch.results import LIKELIHOODS
+from glmrasch.models.results import LIKELIHOODS
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from glmrasch._typing import Array
 from glmrasch.crosschecking.matching import Matching
 from glmrasch.crosschecking.person_verdicts import PersonVerdict
 from glmrasch.crosschecking.verdicts import Verdict
-from glmrasch.readers.outputs.output import Output
+from glmrasch.readers.programs.output import Output
 
 COLUMNS = [
     "label",

@@ -8,7 +8,7 @@ from glmrasch._typing import Array
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.data.cells import DenseCells, distinct
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.data.screening import screen
+from glmrasch.design.existence.screening import screen
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators.abilities import Chances, solve_abilities
 from glmrasch.estimators.jmle import log_odds

@@ -11,7 +11,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.errors import RaschError, counted, listed, quoted
 from glmrasch.readers.labels import cleaned
-from glmrasch.readers.outputs.output import Output, Printed
+from glmrasch.readers.programs.output import Output, Printed
 from glmrasch.readers.words import word
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})(\D*)")

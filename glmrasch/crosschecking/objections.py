@@ -8,7 +8,7 @@ from glmrasch._typing import Array
 from glmrasch.crosschecking.matching import Matching
 from glmrasch.crosschecking.study import Study
 from glmrasch.errors import listed
-from glmrasch.readers.outputs.output import Output
+from glmrasch.readers.programs.output import Output
 
 
 def objections(study: Study, output: Output, matching: Matching) -> Iterator[tuple[str, Array]]:

@@ -14,7 +14,7 @@ from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.errors import listed
 from glmrasch.estimators.jmle import log_odds
-from glmrasch.readers.outputs.output import Printed
+from glmrasch.readers.programs.output import Printed
 
 _SUSPECTS = 3
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array
+from glmrasch.base.linear import Basis, Constraints, ParameterMap
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators.pmle import Pairs, count_wins, fit_pairs
-from glmrasch.linear import Basis, Constraints, ParameterMap
 
 
 def wins(study: Study, kept: Array) -> Array:

@@ -13,7 +13,7 @@ from glmrasch.crosschecking.persons import PersonAccount, person_accounts
 from glmrasch.crosschecking.search import nearest, rivals, tied
 from glmrasch.crosschecking.study import Study
 from glmrasch.errors import counted, listed
-from glmrasch.readers.outputs.output import Printed
+from glmrasch.readers.programs.output import Printed
 
 _SAME_ORIGIN = 0.03  # logits
 

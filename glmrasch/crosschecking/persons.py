@@ -14,7 +14,7 @@ from glmrasch.crosschecking.comparison import Comparison, compare, slack, spread
 from glmrasch.crosschecking.conventions import Estimator, Factor, corrections, units
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.data.cells import distinct
-from glmrasch.readers.outputs.output import Printed
+from glmrasch.readers.programs.output import Printed
 
 
 @dataclass(frozen=True, eq=False)

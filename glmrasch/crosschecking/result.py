@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from glmrasch.summary import Summarised, Summary
+from glmrasch.base.summary import Summarised, Summary
 
 _PERSONS_SHOWN = 20
 

@@ -9,9 +9,9 @@ from glmrasch.crosschecking.origins import Origin
 from glmrasch.crosschecking.pairwise import wins
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.estimators.abilities import Chances
+from glmrasch.estimators.kernels.posterior import Posterior
 from glmrasch.estimators.pmle import Pairs, fit_pairs
-from glmrasch.estimators.quadrature import Posterior
-from glmrasch.readers.outputs.output import Printed
+from glmrasch.readers.programs.output import Printed
 
 _RELATIVE_SLACK = 0.01
 

@@ -9,13 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.choice import Choice
 from glmrasch.crosschecking.comparison import slack
 from glmrasch.data.counts import Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
-from glmrasch.data.screening import Screened, screen
-from glmrasch.model import Rasch
-from glmrasch.results import Results
+from glmrasch.design.existence.screening import Screened, screen
+from glmrasch.models.choice import Choice
+from glmrasch.models.rasch import Rasch
+from glmrasch.models.results import Results
 
 
 @dataclass(frozen=True, eq=False)

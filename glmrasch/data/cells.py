@@ -332,7 +332,3 @@ def unflatten(cells: Cells, flat: Array) -> Array:
     values = np.zeros(cells.shape, dtype=flat.dtype)
     values[cells.mask] = flat
     return values
-
-
-def to_dense(matrix: Matrix) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from glmrasch import limits
 from glmrasch._typing import Array
+from glmrasch.base import limits
 from glmrasch.data.cells import Cells, Rows, distinct, from_coordinates, unflatten
 
 

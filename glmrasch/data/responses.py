@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmrasch import limits
 from glmrasch._typing import Array
+from glmrasch.base import limits
+from glmrasch.base.frozen import Frozen
 from glmrasch.data.binary import split_column, split_frame
 from glmrasch.data.cells import DenseCells, distinct, from_coordinates, unflatten
 from glmrasch.data.counts import Counts
 from glmrasch.data.labels import aligned, checked_labels, encode, require_columns
 from glmrasch.errors import RaschError, counted, listed, quoted
-from glmrasch.frozen import Frozen
 
 
 class Responses(Frozen):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch import limits
+from glmrasch.base import limits
 from glmrasch.data.cells import DenseCells, from_coordinates, unflatten
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses

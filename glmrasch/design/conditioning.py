@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.data.cells import to_dense
-from glmrasch.linear import Basis
+from glmrasch.base.linear import Basis, to_dense
 
 # A share of a column is taken out only when it dwarfs what is left, which keeps columns sparse.
 _DWARFS = 10.0

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmrasch import limits
 from glmrasch._typing import Array, Matrix
+from glmrasch.base import limits
 from glmrasch.design.formula import Coding, Formula, product
 from glmrasch.design.virtual import row_numbers
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import Basis, Constraints, ParameterMap, indicator, null_directions
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.design.crossing import Crossing
@@ -17,7 +18,6 @@ from glmrasch.design.origin import Origin
 from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.virtual import by_name, formula_columns, virtual_items
 from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.linear import Basis, Constraints, ParameterMap, indicator, null_directions
 
 
 class FreeItems:

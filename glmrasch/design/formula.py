@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmrasch import limits
 from glmrasch._typing import Array, Matrix
+from glmrasch.base import limits
+from glmrasch.base.linear import row_products
 from glmrasch.design.conditioning import standardising
 from glmrasch.design.factors import Factor
 from glmrasch.design.terms import Terms, term_name, using_patsy
 from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.linear import row_products
 
 # For some column names: the rows that those columns describe, and the one behind each design row.
 Source = Callable[[list[str]], tuple[pd.DataFrame, Array]]

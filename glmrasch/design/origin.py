@@ -9,8 +9,8 @@ import pandas as pd
 from pandas.api.types import is_scalar
 
 from glmrasch._typing import Array
+from glmrasch.base.methods import METHODS
 from glmrasch.errors import ExistenceError, RaschError, counted, listed, quoted
-from glmrasch.methods import METHODS
 
 _FURTHEST_ANCHOR = 100
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
+from glmrasch.base.linear import null_directions
 from glmrasch.data.responses import Responses
 from glmrasch.design.difficulty import FormulaItems, require_full_rank
 from glmrasch.design.formula import Formula
 from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.virtual import by_name, complete_columns
 from glmrasch.errors import RaschError, quoted
-from glmrasch.linear import null_directions
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array, Matrix
+from glmrasch.base.estimates import Estimates
+from glmrasch.base.frozen import Frozen
+from glmrasch.base.linear import ParameterMap
 from glmrasch.data.counts import Counts, Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
-from glmrasch.data.screening import Screened, screen
 from glmrasch.data.table import ScoreTable, as_data, as_responses
-from glmrasch.design import refusals
 from glmrasch.design.difficulty import FormulaItems, FreeItems
+from glmrasch.design.existence import refusals
+from glmrasch.design.existence.screening import Screened, screen
 from glmrasch.design.origin import make_origin
 from glmrasch.design.population import Regression, beside_formula
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.estimates import Estimates
-from glmrasch.frozen import Frozen
-from glmrasch.linear import ParameterMap
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.data.counts import Counts
-from glmrasch.data.screening import LIMIT_BY_STATUS
 from glmrasch.data.table import as_data, as_responses
+from glmrasch.design.existence.graphs import linked_sets
+from glmrasch.design.existence.screening import LIMIT_BY_STATUS
 from glmrasch.diagnostics.groups import data_of, person_groups
 from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.errors import RaschError
-from glmrasch.estimates import ChiSquareTest
-from glmrasch.existence import linked_sets
 
 
 def andersen_test(data: Any, by: Any = None) -> ChiSquareTest:

@@ -10,13 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.data.cells import to_dense
+from glmrasch.base.linear import indicator, quadratic_forms, to_dense
 from glmrasch.diagnostics.fitted import ratio
 from glmrasch.diagnostics.refit import Part
 from glmrasch.diagnostics.saddlepoint import normal_deviates
 from glmrasch.diagnostics.significance import two_sided
-from glmrasch.estimators.pairs import half_pair_sums
-from glmrasch.linear import indicator, quadratic_forms
+from glmrasch.estimators.kernels.item_pairs import half_pair_sums
 
 COLUMNS = "conditional_infit", "conditional_outfit", "infit_p", "outfit_p"
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.data.cells import DenseCells, to_dense
+from glmrasch.base.linear import indicator, to_dense
+from glmrasch.data.cells import DenseCells
 from glmrasch.data.responses import Responses
 from glmrasch.diagnostics.fitted import Fitted
 from glmrasch.estimators.abilities import Chances
-from glmrasch.linear import indicator
-from glmrasch.results import Results, as_result
+from glmrasch.models.results import Results, as_result
 
 
 def ability_distribution(result: Results) -> pd.Series:

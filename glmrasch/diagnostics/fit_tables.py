@@ -9,7 +9,7 @@ from glmrasch.diagnostics.conditional_fit import conditional_fit
 from glmrasch.diagnostics.fitted import Fitted
 from glmrasch.diagnostics.refit import conditional_refit
 from glmrasch.diagnostics.significance import flagged, holm
-from glmrasch.results import Results, as_result
+from glmrasch.models.results import Results, as_result
 
 
 def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:

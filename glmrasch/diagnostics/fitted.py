@@ -7,7 +7,7 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.data.counts import Counts
 from glmrasch.estimators.abilities import Chances, solve_abilities
-from glmrasch.results import Results, as_result
+from glmrasch.models.results import Results, as_result
 
 # A zero or perfect score is moved in by this much where it needs a place on the scale.
 EXTREME_SCORE_ADJUSTMENT = 0.3

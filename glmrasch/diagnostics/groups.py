@@ -9,7 +9,7 @@ from glmrasch._typing import Array
 from glmrasch.data.labels import aligned
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, counted, listed, quoted
-from glmrasch.results import Results
+from glmrasch.models.results import Results
 
 # Past this many groups, small ones are a sign of a continuous covariate.
 _FEW_GROUPS = 10

@@ -5,11 +5,11 @@ from itertools import chain
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.base.estimates import critical_value
 from glmrasch.data.counts import Counts
 from glmrasch.diagnostics.fitted import ratio
 from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.diagnostics.significance import two_sided
-from glmrasch.estimates import critical_value
 
 COLUMNS = "mh_difference", "mh_se", "mh_p"
 # ETS states its classes on a scale of 2.35 units a logit, with bounds at 1 and 1.5.

@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
+from glmrasch.base.estimates import ChiSquareTest
+from glmrasch.base.linear import null_directions
 from glmrasch.data.cells import distinct
 from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError
-from glmrasch.estimates import ChiSquareTest
-from glmrasch.linear import null_directions
-from glmrasch.results import LIKELIHOODS, Results, as_result
+from glmrasch.models.results import LIKELIHOODS, Results, as_result
 
 
 def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:

@@ -7,19 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from glmrasch import limits
 from glmrasch._typing import Array
+from glmrasch.base import limits
+from glmrasch.base.linear import Basis, Constraints, ParameterMap
 from glmrasch.data.counts import Counts, Grouping
-from glmrasch.data.screening import Screened, screen
 from glmrasch.design.difficulty import FormulaItems
+from glmrasch.design.existence.graphs import find_obstacle
+from glmrasch.design.existence.screening import Screened, screen
 from glmrasch.design.problem import Problem, Specification
 from glmrasch.errors import RaschError
 from glmrasch.estimators import cmle
 from glmrasch.estimators.abilities import Chances
 from glmrasch.estimators.newton import Fit
-from glmrasch.existence import find_obstacle
-from glmrasch.linear import Basis, Constraints, ParameterMap
-from glmrasch.results import Results
+from glmrasch.models.results import Results
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from glmrasch._typing import Array
 from glmrasch.data.responses import Responses
 from glmrasch.diagnostics import mean_squares
 from glmrasch.diagnostics.fitted import Fitted, ratio
-from glmrasch.results import Results
+from glmrasch.models.results import Results
 
 
 def reliability(result: Results) -> pd.DataFrame:

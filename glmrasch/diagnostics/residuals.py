@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.data.cells import SparseCells, to_dense, unflatten
+from glmrasch.base.estimates import critical_value
+from glmrasch.base.linear import to_dense
+from glmrasch.data.cells import SparseCells, unflatten
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.diagnostics.fitted import Fitted, correlation
 from glmrasch.errors import RaschError
-from glmrasch.estimates import critical_value
-from glmrasch.results import Results, as_result
+from glmrasch.models.results import Results, as_result
 
 _MOST_CELLS_FROM_SPARSE = 20_000_000
 _LARGE_Q3 = 0.2

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.estimates import critical_value
+from glmrasch.base.estimates import critical_value
 
 
 def two_sided(z: Array) -> Array:

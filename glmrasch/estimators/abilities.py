@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.base.linear import Basis, quadratic_forms
 from glmrasch.data.cells import Cells, blocks
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.errors import ConvergenceError
-from glmrasch.linear import Basis, quadratic_forms
 
 
 class Chances:

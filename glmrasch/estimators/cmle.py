@@ -13,14 +13,14 @@ from functools import cached_property
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.base.linear import ParameterMap
+from glmrasch.base.threads import map_ahead
 from glmrasch.data.cells import Cells, blocks
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.abilities import Chances
 from glmrasch.estimators.jmle import JointPoint, Profile, correction_factor, log_odds
+from glmrasch.estimators.kernels.item_pairs import pair_covariance
 from glmrasch.estimators.newton import Fit, Point, covariance, maximise
-from glmrasch.estimators.pairs import pair_covariance
-from glmrasch.linear import ParameterMap
-from glmrasch.threads import map_ahead
 
 _CACHED_CELLS = 1 << 12
 _WORTH_THREADS = 1 << 19

@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 
 from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import Basis, ParameterMap
 from glmrasch.data.cells import SparseCells
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.abilities import Chances, solve_abilities
 from glmrasch.estimators.newton import Curvature, Fit, Maximum, Point, covariance, maximise
-from glmrasch.linear import Basis, ParameterMap
 
 
 class JointPoint(Point):

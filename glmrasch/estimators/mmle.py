@@ -12,14 +12,14 @@ from functools import cached_property
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.base.linear import Basis, ParameterMap
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.errors import ConvergenceError, ExistenceError
 from glmrasch.estimators.abilities import Chances, rough_abilities
 from glmrasch.estimators.jmle import log_odds
+from glmrasch.estimators.kernels.item_pairs import pair_covariance
+from glmrasch.estimators.kernels.posterior import Posterior
 from glmrasch.estimators.newton import Fit, Maximum, Point, covariance, maximise
-from glmrasch.estimators.pairs import pair_covariance
-from glmrasch.estimators.quadrature import Posterior
-from glmrasch.linear import Basis, ParameterMap
 
 _SMALL_SD = 0.05  # below this, look at the boundary
 _ZERO_SD = 1e-3  # below this, rounding hides the curvature in log sd

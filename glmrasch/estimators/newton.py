@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from glmrasch._typing import Array
+from glmrasch.base.linear import ParameterMap
+from glmrasch.base.threads import blas_threads_for
 from glmrasch.errors import ConvergenceError
-from glmrasch.linear import ParameterMap
-from glmrasch.threads import blas_threads_for
 
 # Steps are measured in logits.
 _CONVERGED = 2e-11  # the error left after the last step

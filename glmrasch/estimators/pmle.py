@@ -16,11 +16,11 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import Basis, ParameterMap
+from glmrasch.base.threads import map_ahead
 from glmrasch.data.cells import DenseCells, Rows, blocks
 from glmrasch.data.counts import Counts
 from glmrasch.estimators.newton import Curvature, Fit, Point, covariance, maximise
-from glmrasch.linear import Basis, ParameterMap
-from glmrasch.threads import map_ahead
 
 _DIRECT_SOLVE = 500  # items; past this, steps are by conjugate gradients
 _PANEL = 1 << 15  # cells that stay in the cache

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glmrasch.comparison import Comparison, compare
+from glmrasch.base.methods import CORRECTED, METHODS
 from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.methods import CORRECTED, METHODS
+from glmrasch.glm.reconciliation.result import Reconciliation, reconcile
+from glmrasch.models.comparison import Comparison, compare
 from glmrasch.plots import style
-from glmrasch.reconciliation.result import Reconciliation, reconcile
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from glmrasch.base.estimates import critical_value
 from glmrasch.diagnostics import fit_tables
 from glmrasch.diagnostics.mantel_haenszel import MODERATE
 from glmrasch.errors import RaschError
-from glmrasch.estimates import critical_value
+from glmrasch.models.results import Results
 from glmrasch.plots import style
-from glmrasch.results import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from glmrasch import scoring
 from glmrasch._typing import Array
 from glmrasch.diagnostics.curves import ability_distribution, model_curves, observed_curves
 from glmrasch.errors import RaschError, counted, listed
+from glmrasch.models import scoring
+from glmrasch.models.results import Results, as_result
 from glmrasch.plots import style
-from glmrasch.results import Results, as_result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

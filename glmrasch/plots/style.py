@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.extras import library
+from glmrasch.base.extras import library
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

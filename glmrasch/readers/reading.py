@@ -6,12 +6,12 @@ from typing import Any
 
 from glmrasch.data.responses import Responses
 from glmrasch.readers.coding import Coding
-from glmrasch.readers.formats import open_sheet
-from glmrasch.readers.long import LongFile
+from glmrasch.readers.formats.opening import open_sheet
+from glmrasch.readers.layout.long import LongFile
+from glmrasch.readers.layout.profile import Profile
+from glmrasch.readers.layout.roles import find_roles
+from glmrasch.readers.layout.wide import WideFile
 from glmrasch.readers.options import Options
-from glmrasch.readers.profile import Profile
-from glmrasch.readers.roles import find_roles
-from glmrasch.readers.wide import WideFile
 
 
 def read(path: str | PathLike[str], **options: Any) -> Responses:

@@ -13,19 +13,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from glmrasch.base.threads import map_ahead
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable
 from glmrasch.errors import RaschError, listed
 from glmrasch.readers.coding import CORRECT, MISSING
-from glmrasch.readers.long import LongFile
+from glmrasch.readers.formats.sheet import chosen_columns
+from glmrasch.readers.layout.long import LongFile
+from glmrasch.readers.layout.wide import Part, WideFile
 from glmrasch.readers.options import Options
 from glmrasch.readers.progress import progress_bar
 from glmrasch.readers.reading import open_file
-from glmrasch.readers.sheet import chosen_columns
-from glmrasch.readers.wide import Part, WideFile
-from glmrasch.threads import map_ahead
 
 _FRAME_OPTIONS = ("id", "items", "covariates")
 _BRANCHES = 8

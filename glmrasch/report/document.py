@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from glmrasch.data.table import as_responses
 from glmrasch.diagnostics.groups import person_groups
 from glmrasch.errors import RaschError, counted
-from glmrasch.model import Rasch
+from glmrasch.models.rasch import Rasch
 from glmrasch.report import checks, measures, methods
 from glmrasch.report.blocks import Block, Refusal
 from glmrasch.report.study import Study

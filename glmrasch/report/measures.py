@@ -6,14 +6,14 @@ import numpy as np
 
 from glmrasch import plots
 from glmrasch.data.responses import Responses
-from glmrasch.design.tables import head_count
 from glmrasch.diagnostics.curves import ability_distribution
 from glmrasch.diagnostics.fit_tables import person_fit
 from glmrasch.diagnostics.reliability import reliability
 from glmrasch.errors import counted, listed
+from glmrasch.models.scoring import score_table
+from glmrasch.models.tables import head_count
 from glmrasch.report.blocks import MOST_ROWS, Block, Facts, Finding, Text, figure, table
 from glmrasch.report.study import Study
-from glmrasch.scoring import score_table
 
 # Rules of thumb for what deserves a reader's attention.
 _MANY_SET_ASIDE, _LOW_RELIABILITY, _LARGE_DISPLACEMENT = 0.1, 0.7, 0.5

@@ -8,12 +8,12 @@ import numpy as np
 
 from glmrasch import plots
 from glmrasch._version import __version__
-from glmrasch.comparison import compare
 from glmrasch.data.table import as_responses
-from glmrasch.reconciliation.result import reconcile
+from glmrasch.glm.reconciliation.result import reconcile
+from glmrasch.models.comparison import compare
+from glmrasch.models.results import LIKELIHOODS
 from glmrasch.report.blocks import Block, Facts, Finding, Refusal, Text, figure, table
 from glmrasch.report.study import Study
-from glmrasch.results import LIKELIHOODS
 
 _NOTABLE_STRETCH = 1.1
 _MOST_RECONCILED = 20_000  # persons: the relations are identities, so more would show no more

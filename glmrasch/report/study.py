@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from glmrasch.diagnostics.fit_tables import item_fit
-from glmrasch.results import Results
+from glmrasch.models.results import Results
 
 
 @dataclass(frozen=True, eq=False)

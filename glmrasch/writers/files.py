@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from glmrasch.base.signals import cleaning_up
 from glmrasch.errors import RaschError
-from glmrasch.readers.parquet import SUFFIXES as PARQUET_SUFFIXES
-from glmrasch.signals import cleaning_up
+from glmrasch.readers.formats.parquet import SUFFIXES as PARQUET_SUFFIXES
 
 
 def check_target(path: Path, inputs: Collection[Path] = ()) -> None:

@@ -106,7 +106,7 @@ def test_a_large_file_is_streamed_unless_the_rows_are_needed(run, monkeypatch):
 def test_reconcile(run, monkeypatch):
     assert "checks pass" in run("reconcile", SMALL).out
     assert document(run("reconcile", SMALL, "--format", "json").out)["ok"] is True
-    monkeypatch.setattr("glmrasch.reconciliation.result.Reconciliation.ok", False)
+    monkeypatch.setattr("glmrasch.glm.reconciliation.result.Reconciliation.ok", False)
     assert "difficulty_3" in run("reconcile", SMALL, "--format", "csv", status=1).out
 
 

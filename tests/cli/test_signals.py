@@ -61,7 +61,7 @@ def redirected(redirection, *arguments):
 @pytest.mark.parametrize(
     ("module", "reaction", "status"),
     [
-        ("glmrasch.signals", "raise", 130),
+        ("glmrasch.base.signals", "raise", 130),
         ("numpy", "raise", -signal.SIGINT),
         ("numpy", "raise ImportError('initialization failed') from None", -signal.SIGINT),
         ("numpy", "pass", -signal.SIGINT),

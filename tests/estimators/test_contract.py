@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glmrasch as gr
-from glmrasch.comparison import METHODS, fit_named
 from glmrasch.data.cells import SparseCells
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators import newton
+from glmrasch.models.comparison import METHODS, fit_named
 from tests.support import close, melted, simulated
 
 pytestmark = pytest.mark.parametrize("method", METHODS)

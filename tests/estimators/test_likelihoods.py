@@ -8,8 +8,8 @@ import pytest
 from scipy import integrate, sparse, special, stats
 
 import glmrasch as gr
+from glmrasch.base.linear import Basis
 from glmrasch.estimators import cmle, jmle, mmle, pmle
-from glmrasch.linear import Basis
 from tests.support import close, simulated
 
 

@@ -16,7 +16,7 @@ def saved(tmp_path):
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Make a file of a few hundred rows come in many chunks, after a short head."""
-    monkeypatch.setattr("glmrasch.readers.delimited._BLOCK_CHARACTERS", 300)
-    monkeypatch.setattr("glmrasch.readers.delimited.head_length", lambda width: 20)
-    monkeypatch.setattr("glmrasch.readers.parquet.CHUNK_CELLS", 150)
-    monkeypatch.setattr("glmrasch.readers.statistical.CHUNK_CELLS", 150)
+    monkeypatch.setattr("glmrasch.readers.formats.delimited._BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr("glmrasch.readers.formats.delimited.head_length", lambda width: 20)
+    monkeypatch.setattr("glmrasch.readers.formats.parquet.CHUNK_CELLS", 150)
+    monkeypatch.setattr("glmrasch.readers.formats.statistical.CHUNK_CELLS", 150)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glmrasch as gr
-from glmrasch.limits import Limit
+from glmrasch.base.limits import Limit
 
 
 def booklets(n_persons=300):
@@ -126,7 +126,7 @@ def test_refusals(source, options, message):
 
 
 def test_too_many_groups_are_refused_on_the_way(monkeypatch):
-    monkeypatch.setattr("glmrasch.limits.GROUP_CELLS", Limit(20_000, "cells", ""))
+    monkeypatch.setattr("glmrasch.base.limits.GROUP_CELLS", Limit(20_000, "cells", ""))
     rng = np.random.default_rng(0)
     frames = (pd.DataFrame(rng.choice([0, 1, np.nan], (100, 30))) for _ in range(50))
     with pytest.raises(gr.RaschError, match="Too large"):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import glmrasch as gr
-from glmrasch.readers.anchors import read_anchors
+from glmrasch.readers.programs.anchors import read_anchors
 
 FOLDER = Path(__file__).parent / "version_1"
 EXAM = gr.read(FOLDER / "exam.csv")

@@ -1,0 +1,1 @@
+"""What every layer uses: limits, linear maps, labelled estimates, summaries and threads."""

@@ -1,0 +1,235 @@
+"""The one linear map behind every model: `difficulty = offset + W @ params`.
+
+It is kept in two factors. A `Basis` takes a formula's coefficients to the difficulties, and
+`Constraints` takes the free parameters to coefficients that obey the restriction or anchors.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.threads import map_ahead
+
+_RANK_TOLERANCE = 1e-11
+_WORTH_THREADS = 1 << 20  # entries of a sparse matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`difficulty = matrix @ coefficients`; with no matrix, the coefficients are difficulties."""
+
+    size: int  # of the coefficients
+    matrix: Matrix | None = None
+
+    def difficulties(self, coefficients: Array) -> Array:
+        return coefficients if self.matrix is None else self.matrix @ coefficients
+
+    def pull(self, rows: Matrix) -> Matrix:
+        """Derivatives in the difficulties (last axis) as derivatives in the coefficients."""
+        return rows if self.matrix is None else rows @ self.matrix
+
+    def project(self, square: Matrix) -> Array:
+        """A symmetric matrix in the difficulties as one in the coefficients."""
+        return to_dense(self.pull(self.pull(square).T))
+
+    def diagonal(self, values: Array) -> Array:
+        return np.diag(values) if self.matrix is None else self.project(sparse.diags_array(values))
+
+    def gram(self, rows: Matrix) -> Array:
+        """`project(rows.T @ rows)`, with no square matrix in the difficulties."""
+        pulled = self.pull(rows)
+        if sparse.issparse(pulled) and 8 * pulled.nnz > pulled.shape[0] * pulled.shape[1]:
+            pulled = pulled.toarray()
+        elif sparse.issparse(pulled) and not pulled.has_canonical_format:
+            pulled = pulled.tocoo().tocsr()  # adds repeated cells, whose product would be slow
+        if not sparse.issparse(pulled) or pulled.nnz < _WORTH_THREADS:
+            return to_dense(pulled.T @ pulled)
+        edges = np.linspace(0, pulled.shape[0], 5).astype(int)
+        parts = (pulled[start:stop] for start, stop in pairwise(edges))
+        return reduce(np.add, map_ahead(lambda part: to_dense(part.T @ part), parts))
+
+    def take(self, rows: Array) -> Basis:
+        return self if self.matrix is None else Basis(self.size, self.matrix[rows])
+
+    def reach(self, step: Array) -> float:
+        """How far a step moves a difficulty, or a parameter that follows the coefficients."""
+        if self.matrix is not None:
+            step = np.concatenate([self.matrix @ step[: self.size], step[self.size :]])
+        return float(np.abs(step).max())
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """`coefficients[free] = params` and `coefficients[tied] = offset[tied] + ties @ params`."""
+
+    offset: Array
+    free: Array
+    tied: Array
+    ties: Array
+
+    @classmethod
+    def summing_to_zero(cls, weights: Array) -> Constraints:
+        """Σ weights × coefficients = 0."""
+        pivot = len(weights) - 1 - int(np.abs(weights[::-1]).argmax())
+        free = np.flatnonzero(np.arange(len(weights)) != pivot)
+        ties = -weights[None, free] / weights[pivot]
+        return cls(np.zeros(len(weights)), free, np.array([pivot]), ties)
+
+    @classmethod
+    def fixing(cls, values: Array) -> Constraints:
+        """Coefficients are fixed at `values`, and free where those are NaN."""
+        free, tied = np.flatnonzero(np.isnan(values)), np.flatnonzero(~np.isnan(values))
+        return cls(np.nan_to_num(values), free, tied, np.zeros((len(tied), len(free))))
+
+    @classmethod
+    def solving(cls, rows: Array, values: Array) -> Constraints:
+        """`rows @ coefficients = values`, by Gauss-Jordan elimination that ties early columns.
+
+        Equations that depend on earlier ones are skipped: the caller checks that they hold.
+        """
+        system = np.column_stack([rows, values]).astype(float)
+        scale = np.abs(system[:, :-1]).max(axis=1, initial=0)
+        pivots: dict[int, int] = {}
+        for at, row in enumerate(system):
+            sizes = np.abs(row[:-1])
+            if sizes.max() > 1e-9 * scale[at]:
+                pivots[at] = int((sizes >= 1e-3 * sizes.max()).argmax())
+                unit = row / row[pivots[at]]
+                system -= np.outer(system[:, pivots[at]], unit)
+                system[at] = unit
+        solved, tied = system[list(pivots)], np.array(list(pivots.values()), dtype=np.intp)
+        free = np.setdiff1d(np.arange(rows.shape[1]), tied)
+        offset = np.zeros(rows.shape[1])
+        offset[tied] = solved[:, -1]
+        return cls(offset, free, tied, -solved[:, free])
+
+    def expand(self, params: Array) -> Array:
+        return self.offset + self.lift(params)
+
+    @cached_property
+    def _free(self) -> Array | slice:
+        """The free positions, as a slice where they run on, which indexes without a copy."""
+        count = len(self.free)
+        runs_on = count and self.free[-1] - self.free[0] == count - 1
+        return slice(self.free[0], self.free[0] + count) if runs_on else self.free
+
+    def lift(self, params: Array) -> Array:
+        """The linear part of `expand`, along the first axis."""
+        coefficients = np.empty((len(self.offset), *params.shape[1:]))
+        coefficients[self._free] = params
+        coefficients[self.tied] = self.ties @ params
+        return coefficients
+
+    def reduce(self, derivatives: Array) -> Array:
+        """The transpose of `lift`."""
+        return derivatives[self._free] + self.ties.T @ derivatives[self.tied]
+
+    def reduce_square(self, square: Array) -> Array:
+        """`reduce` on both sides of a symmetric matrix."""
+        rows = square[self.tied]
+        edge = rows[:, self._free] + rows[:, self.tied] @ self.ties / 2
+        reduced = np.concatenate([self.ties, edge]).T @ np.concatenate([edge, self.ties])
+        reduced += square[self._free][:, self._free]
+        return reduced
+
+    def lift_square(self, square: Array) -> Array:
+        """`lift` on both sides of a symmetric matrix."""
+        lifted, edge = np.empty((len(self.offset),) * 2), self.lift(square @ self.ties.T)
+        rows = self._free if isinstance(self._free, slice) else self.free[:, None]
+        lifted[rows, self._free] = square
+        lifted[:, self.tied], lifted[self.tied] = edge, edge.T
+        return lifted
+
+    def extended(self, count: int) -> Constraints:
+        """The same, followed by `count` free parameters."""
+        size = len(self.offset)
+        return Constraints(
+            np.concatenate([self.offset, np.zeros(count)]),
+            np.concatenate([self.free, np.arange(size, size + count)]),
+            self.tied,
+            np.hstack([self.ties, np.zeros((len(self.tied), count))]),
+        )
+
+    def to_sparse(self) -> Matrix:
+        """The matrix of `lift`."""
+        stacked = sparse.vstack([sparse.eye_array(len(self.free)), sparse.csr_array(self.ties)])
+        return sparse.csr_array(stacked)[np.argsort(np.concatenate([self.free, self.tied]))]
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterMap:
+    basis: Basis
+    constraints: Constraints
+
+    def nearest(self, difficulty: Array) -> Array:
+        """Coefficients that obey the constraints and come near `difficulty` plus a constant."""
+        basis, constraints = self.basis, self.constraints
+        if basis.matrix is None:
+            gap = (constraints.expand(difficulty[constraints.free]) - difficulty).sum()
+            per_unit = (1 - constraints.ties.sum(axis=1)).sum()
+            return constraints.expand(difficulty[constraints.free] + gap / per_unit)
+        gap = difficulty - basis.difficulties(constraints.offset)
+        gram = constraints.reduce_square(_centred_gram(basis.matrix, np.zeros(len(gap), int)))
+        moments = constraints.reduce(basis.pull(gap - gap.mean()))
+        return constraints.expand(np.linalg.lstsq(gram, moments, rcond=None)[0])
+
+    def to_sparse(self) -> Matrix:
+        """W itself."""
+        lift = self.constraints.to_sparse()
+        return lift if self.basis.matrix is None else self.basis.matrix @ lift
+
+
+def to_dense(matrix: Matrix) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def indicator(labels: Array, count: int | None = None) -> Matrix:
+    """A sparse matrix with a 1 in row i at column `labels[i]`."""
+    shape = len(labels), int(labels.max(initial=-1)) + 1 if count is None else count
+    return sparse.csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)), shape)
+
+
+def averaging(labels: Array, count: int) -> Matrix:
+    """The sparse matrix that takes values to their mean within each label."""
+    share = 1 / np.maximum(np.bincount(labels, minlength=count), 1)
+    return sparse.csr_array(sparse.diags_array(share) @ indicator(labels, count).T)
+
+
+def row_products(fast: Matrix, slow: Matrix) -> Matrix:
+    """Each column of one sparse matrix times each of another, those of `fast` varying fastest."""
+    lengths = np.diff(slow.indptr)
+    spread = fast[np.repeat(np.arange(len(lengths)), lengths)]  # a row for each entry of `slow`
+    sizes = np.diff(spread.indptr)
+    columns = spread.indices + np.repeat(slow.indices.astype(np.int64) * fast.shape[1], sizes)
+    entries = spread.data * np.repeat(slow.data, sizes), columns, spread.indptr[slow.indptr]
+    return sparse.csr_array(entries, (len(lengths), fast.shape[1] * slow.shape[1]))
+
+
+def quadratic_forms(rows: Matrix, square: Array) -> Array:
+    """The diagonal of `rows @ square @ rows.T`, a block of rows at a time."""
+    step = (1 << 20) // max(len(square), 1) + 1
+    parts = (rows[at : at + step] for at in range(0, rows.shape[0], step))
+    return np.concatenate([np.ravel((part * (part @ square)).sum(axis=1)) for part in parts])
+
+
+def _centred_gram(matrix: Matrix, labels: Array) -> Array:
+    member = indicator(labels)
+    sums = sparse.diags_array(np.maximum(member.sum(axis=0), 1) ** -0.5) @ (member.T @ matrix)
+    gram = Basis(matrix.shape[1]).gram
+    return gram(matrix) - gram(sums)
+
+
+def null_directions(matrix: Matrix, labels: Array | None = None) -> Array:
+    """Columns v that make `matrix @ v` zero or, given labels, constant within each label."""
+    length = np.sqrt(np.asarray((matrix * matrix).sum(axis=0))).ravel()
+    length[length == 0] = 1
+    gram = Basis(len(length)).gram(matrix) if labels is None else _centred_gram(matrix, labels)
+    values, vectors = np.linalg.eigh(gram / np.outer(length, length))
+    null = vectors[:, values < _RANK_TOLERANCE]
+    return np.where(np.abs(null) < 1e-9, 0, null) / length[:, None]

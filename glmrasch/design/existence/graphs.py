@@ -1,0 +1,174 @@
+"""Whether finite estimates exist, decided from a graph before anything is fitted.
+
+There is an edge i → j when someone passed item i and failed item j. The likelihood never falls
+along a change d of the difficulties with d_i ≤ d_j on every edge, so estimates exist only if the
+model allows no such change. With all items free that is strong connection (Fischer, 1981).
+
+Sparse data go through a node for each person, i → person → j. Items always come first.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import indicator, null_directions
+from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
+from glmrasch.data.counts import Counts
+
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Sets of items with no link between them, or one set that lies beyond all the others."""
+
+    kind: Literal["disconnected", "easier", "harder"]
+    sets: list[Array]
+
+
+def _on_samples(
+    counts: Counts, kept: Array, find: Callable[[Counts, Rows], Found | None]
+) -> Found | None:
+    """Run `find` on growing samples. More rows only add edges, so finding nothing is final."""
+    n_rows, size = counts.cells.shape[0], 256
+    while 2 * size < n_rows:
+        # Golden-ratio spacing cannot fall in step with booklets that are dealt in turn.
+        rows = np.sort((np.arange(size) * 0.6180339887 % 1 * n_rows).astype(np.intp))
+        if find(counts.take(rows).keep_columns(kept), rows) is None:
+            return None
+        size *= 8
+    return find(counts.keep_columns(kept), slice(None))
+
+
+def _through_rows(cells: Cells, into: Array, out_of: Array) -> Matrix:
+    entering, leaving = (sparse.csr_array(cells.matrix(v > 0), copy=True) for v in (into, out_of))
+    graph = sparse.block_array([[None, entering.T], [leaving, None]], format="csr")
+    graph.eliminate_zeros()
+    return graph
+
+
+def _graph(counts: Counts) -> Matrix:
+    if not isinstance(counts.cells, DenseCells):
+        mixed = np.flatnonzero((counts.score > 0) & (counts.score < counts.cells.lengths))
+        counts = counts.take(mixed)
+        return _through_rows(counts.cells, counts.correct, counts.incorrect)
+    edges = np.zeros((counts.cells.shape[1],) * 2, dtype=bool)
+    for part in map(counts.take, blocks(counts.cells, 1 << 22)):
+        edges |= part.correct.astype(np.float32).T @ part.incorrect.astype(np.float32) > 0
+    return edges
+
+
+def components(graph: Matrix, connection: str) -> Array:
+    """A number for each node's "strong" or "weak" component."""
+    if isinstance(graph, np.ndarray):
+        # Nearly always, everything is within two steps of the first item, both ways.
+        if all((edges[0] | edges[edges[0]].any(axis=0)).all() for edges in (graph, graph.T)):
+            return np.zeros(len(graph), dtype=np.intp)
+        graph = sparse.csr_array(graph)
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(graph, connection=connection)[1]
+
+
+def _joined(graph: Matrix, anchored: Array) -> Matrix:
+    """The graph with a cycle through the anchors, which cannot move against each other."""
+    nodes = np.flatnonzero(anchored)
+    if len(nodes) < 2:
+        return graph
+    cycle = sparse.csr_array((np.ones(len(nodes), bool), (nodes, np.roll(nodes, 1))), graph.shape)
+    return sparse.csr_array(graph) + cycle
+
+
+def members(labels: Array) -> list[Array]:
+    """The positions that have each label."""
+    order = np.argsort(labels, kind="stable")
+    return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=min)
+
+
+def graph_obstacle(graph: Matrix, n_items: int) -> Obstacle | None:
+    """What keeps the first `n_items` nodes from being strongly connected, if anything."""
+    strong = components(graph, "strong")
+    if (strong[:n_items] == strong[0]).all():
+        return None
+    weak = components(graph, "weak")[:n_items]
+    if (weak != weak[0]).any():
+        return Obstacle("disconnected", members(weak))
+    tails, heads = (strong[nodes] for nodes in graph.nonzero())
+    between = tails != heads
+    ends = [
+        Obstacle(kind, [np.flatnonzero(strong[:n_items] == label)])  # type: ignore[arg-type]
+        for kind, touched in (("easier", heads), ("harder", tails))
+        for label in np.setdiff1d(strong[:n_items], touched[between])
+    ]
+    return min(ends, key=lambda end: len(end.sets[0]))
+
+
+def find_obstacle(counts: Counts, kept: Array, anchored: Array) -> Obstacle | None:
+    """Fischer's condition on the `kept` columns, of which some may be `anchored`."""
+    return _on_samples(
+        counts, kept, lambda part, _: graph_obstacle(_joined(_graph(part), anchored), len(anchored))
+    )
+
+
+def linked_sets(cells: Cells) -> Array:
+    """A number for each item, the same where persons link the items."""
+    if not isinstance(cells, DenseCells):
+        graph = _through_rows(cells, cells.answered, cells.answered)
+    elif cells.mask is None:
+        return np.zeros(cells.shape[1], dtype=np.intp)
+    else:
+        graph = cells.ones.T @ cells.ones > 0
+    return components(graph, "weak")[: cells.shape[1]]
+
+
+def graph_direction(graph: Matrix, moves: Matrix) -> Array | None:
+    """A v ≠ 0 such that `moves @ v` falls along no edge. Nodes beyond its rows move freely."""
+    n_nodes, n_params = moves.shape
+    if not n_params:
+        return None
+    flat = null_directions(moves, components(graph, "weak")[:n_nodes])
+    if flat.size:
+        return flat[:, 0]
+    # Such a change is constant on each strong component, so only the edges between them count.
+    strong = components(graph, "strong")
+    edges = np.column_stack([strong[nodes] for nodes in graph.nonzero()])
+    edges = np.unique(edges[edges[:, 0] != edges[:, 1]], axis=0)
+    if not len(edges):
+        return None
+    from scipy.optimize import linprog  # slow to import, and seldom needed
+
+    n_levels = strong.max() + 1
+    rises = indicator(edges[:, 1], n_levels) - indicator(edges[:, 0], n_levels)
+    rises = sparse.hstack([sparse.csr_array((len(edges), n_params)), rises], format="csr")
+    total_rise = rises.sum(axis=0)
+    best = linprog(
+        -total_rise,
+        A_ub=sparse.vstack([-rises, sparse.csr_array(total_rise[None])]),
+        b_ub=np.append(np.zeros(len(edges)), 1),
+        A_eq=sparse.hstack([moves, -indicator(strong[:n_nodes], n_levels)]),
+        b_eq=np.zeros(n_nodes),
+        bounds=(None, None),
+    )
+    return best.x[:n_params] if best.success and best.fun < -0.5 else None
+
+
+def find_direction(counts: Counts, kept: Array, moves: Matrix) -> Array | None:
+    """A direction in the parameters along which JMLE, CMLE and PMLE do not get worse."""
+    return _on_samples(counts, kept, lambda part, _: graph_direction(_graph(part), moves))
+
+
+def find_marginal_direction(
+    counts: Counts, kept: Array, moves: Matrix, regressors: Array
+) -> Array | None:
+    """The same for MMLE, where each row's ability moves with its `regressors`."""
+
+    def find(part: Counts, rows: Rows) -> Array | None:
+        both = sparse.block_diag([moves, sparse.csr_array(regressors[rows])])
+        graph = _through_rows(part.cells, part.correct, part.incorrect)
+        return graph_direction(graph, sparse.csr_array(both))
+
+    return _on_samples(counts, kept, find)

@@ -1,1 +1,0 @@
-"""The Rasch model as frames and formulas for statsmodels' GLM."""

@@ -1,0 +1,1 @@
+"""The Rasch model as frames and formulas for statsmodels' GLM, and their reconciliation."""

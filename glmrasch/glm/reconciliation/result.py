@@ -1,0 +1,182 @@
+"""`reconcile` and what it returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import chain
+from textwrap import shorten
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.base.summary import Summarised, Summary
+from glmrasch.data.counts import Grouping
+from glmrasch.data.table import as_responses
+from glmrasch.errors import RaschError, quoted
+from glmrasch.glm.builders import FormBuilder
+from glmrasch.glm.reconciliation import relations, verification
+from glmrasch.glm.reconciliation.fits import STATSMODELS, ModelFit, fit_model
+from glmrasch.glm.reconciliation.gaps import judged
+from glmrasch.models.rasch import Rasch
+from glmrasch.models.tables import head_count
+
+_MODELS = {1: "(1) Rasch", 2: "(2) sum score", 3: "(3) grouped"}
+_GROUPS_SHOWN = 60
+_FORMULA_SHOWN = 200  # characters
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reconciliation(Summarised):
+    fits: dict[int, ModelFit]
+    checks: pd.DataFrame  # gap, tolerance and ok, by check
+    grouping: Grouping
+    constant: float  # Σ log C(n_t, N_tj): model (3)'s log-likelihood less that of (1) and (2)
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.checks["ok"].all())
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """Each item's difficulty and standard error under each model."""
+        tables = {model: fit.items for model, fit in self.fits.items()}
+        columns = {f"{name}_{m}": tables[m][name] for name in ("difficulty", "se") for m in tables}
+        return pd.DataFrame({**columns, "status": tables[1]["status"]})
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The paper's Table 2, by score group.
+
+        `person_variance` comes from model (1). By relation (6) it is the sum of `group_variance`
+        and `added_variance`, which come from model (3). `quotient` is the ratio of the two
+        standard errors, and the bounds are those of relation (7).
+        """
+        grouped, size = self.fits[3], self.grouping.groups.size
+        person_variance = self.fits[1].level_variance[self.grouping.example]
+        lower, upper = relations.quotient_bounds(grouped, size)
+        columns = {
+            "n": size.astype(np.int64),
+            "ability": grouped.levels,
+            "information": grouped.level_information,
+            "group_variance": grouped.level_variance,
+            "added_variance": (size - 1) / grouped.level_information,
+            "person_variance": person_variance,
+            "quotient": np.sqrt(person_variance / grouped.level_variance),
+            "lower_bound": lower,
+            "upper_bound": upper,
+        }
+        return pd.DataFrame(columns, grouped.units)
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """Each model's engine, log-likelihood, deviance, degrees of freedom and formula."""
+        rows = {
+            _MODELS[model]: (f.engine, len(f.units), f.llf, f.deviance, f.df_resid, f.formula)
+            for model, f in self.fits.items()
+        }
+        columns = ["engine", "abilities", "llf", "deviance", "df_resid", "formula"]
+        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("model")
+
+    @property
+    def independence(self) -> str:
+        """What was done by other code than the package's solver, and how."""
+        names = [f"({model})" for model, fit in self.fits.items() if fit.engine == STATSMODELS]
+        fitted = {
+            0: "Our block solver fitted all three models.",
+            3: "statsmodels fitted all three models.",
+        }.get(
+            len(names),
+            f"statsmodels fitted {' and '.join(names)}, and our block solver the rest.",
+        )
+        return (
+            f"{fitted} Model (1) was checked against the answers, one to a row, with statsmodels' "
+            "Binomial family and sums that share no code with our solver: the score equations, "
+            "information × covariance = I and the log-likelihood. The relations tie (2) and (3) "
+            'to it, and Rasch(...).fit("jmle") was compared with it.'
+        )
+
+    def summary(self) -> Summary:
+        problem, scores = self.fits[1].problem, self.scores
+        facts = {"Result": self._verdict, "Estimator": "JMLE"}
+        facts |= head_count(problem, self.fits[1].items)
+        offset = ", with an offset" if problem.map.constraints.offset.any() else ""
+        for model, fit in self.fits.items():
+            formula = shorten(fit.formula, _FORMULA_SHOWN, placeholder=" …")
+            facts[f"Model ({model})"] = formula + offset
+        checks = self.checks.assign(
+            gap=self.checks["gap"].map("{:.1e}".format),
+            tolerance=self.checks["tolerance"].map("{:.0e}".format),
+            ok=self.checks["ok"].map({True: "yes", False: "NO"}),
+        )
+        shown = scores.drop(columns=["added_variance", "lower_bound"]).head(_GROUPS_SHOWN)
+        notes = [
+            self.independence,
+            "Each gap is the largest difference, relative to the largest value compared.",
+            f"Model (3)'s log-likelihood holds the constant {self.constant:.4f}, the sum of its "
+            "log binomial coefficients. Its deviance is no test of fit: the model is misspecified.",
+            "A person's standard error is the root of person_variance, not of group_variance.",
+            *problem.notes,
+        ]
+        if len(self.fits[1].units) > verification.WHOLE_INVERSE:
+            notes.append(
+                "Every person's variance was checked. The persons' covariances were checked on a "
+                f"seeded sample: of {verification.WHOLE_INVERSE} against the answers, and of up to "
+                f"{relations.WHOLE_INVERSE:,} against model (3)."
+            )
+        if len(shown) < len(scores):
+            notes.append(f"{len(shown)} of {len(scores):,} score groups are shown; see .scores.")
+        tables = {
+            "Models": self.models.drop(columns="formula"),
+            "Checks": checks,
+            "Items": self.items,
+            "Score groups": shown,
+        }
+        return Summary.of("Reconciliation of models (1), (2) and (3)", facts, tables, notes)
+
+    @property
+    def _verdict(self) -> str:
+        failed, count = int((~self.checks["ok"]).sum()), len(self.checks)
+        return f"{failed} of {count} checks FAIL" if failed else f"all {count} checks pass"
+
+    def __repr__(self) -> str:
+        return f"<Reconciliation: {self._verdict}; see .summary()>"
+
+
+def reconcile(
+    data: Any,
+    *,
+    restriction: Any = None,
+    anchors: Any = None,
+    difficulty: str | None = None,
+    engine: str = "auto",
+) -> Reconciliation:
+    """Fit models (1), (2) and (3) apart, and check relations (4) to (7) of del Pino et al.
+
+    The models are JMLE. Whatever fits them, model (1) is also verified against the answers by
+    code that shares nothing with the solver, and compared with `Rasch(...).fit("jmle")`.
+
+    `engine` is "statsmodels", "block", or "auto", which takes the block solver for a model whose
+    dense design would be slow. The other options are those of `Rasch`.
+
+    >>> gr.reconcile(gr.datasets.load("del_pino_10x5")).ok
+    True
+    """
+    if engine not in ("auto", "statsmodels", "block"):
+        raise RaschError(f"The engine is 'auto', 'statsmodels' or 'block', not {quoted(engine)}.")
+    responses = as_responses(data, "Reconciling with model (1)")
+    rasch = Rasch(responses, restriction=restriction, anchors=anchors, difficulty=difficulty)
+    result = rasch.fit("jmle")
+    builder = FormBuilder(result.problem)
+    # The hungriest first, while the others hold no memory.
+    fits = {model: fit_model(builder, model, engine) for model in (2, 3, 1)}
+    table = builder.counts.merge(builder.grouping)
+    constants = relations.table_constants(table)
+    checks = judged(
+        chain(
+            relations.between_models(fits, builder.grouping.group_of, table, constants),
+            verification.against_the_answers(fits[1]),
+            verification.against_the_estimator(fits[1], result),
+        )
+    )
+    return Reconciliation(dict(sorted(fits.items())), checks, builder.grouping, constants[0])

@@ -1,0 +1,1 @@
+"""The Rasch model and paired comparisons, their results, and what is computed from those."""

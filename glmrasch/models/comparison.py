@@ -1,0 +1,124 @@
+"""Every estimator side by side, on one origin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.base.methods import METHODS
+from glmrasch.base.summary import Summarised, Summary
+from glmrasch.errors import RaschError, listed, quoted, warn
+from glmrasch.models.choice import Choice
+from glmrasch.models.doubts import design_doubt
+from glmrasch.models.rasch import Rasch
+from glmrasch.models.results import Results
+from glmrasch.models.tables import head_count
+
+
+def fit_named(model: Rasch, name: str, equivalent_groups: bool = False) -> Results:
+    """Fit by one of `METHODS`, without asking whether it suits the design."""
+    if name not in METHODS:
+        raise RaschError(f"There is no method {quoted(name)}. There are {listed(METHODS)}.")
+    return model.estimate(Choice.named(name), equivalent_groups and name == "mmle")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Summarised):
+    results: dict[str, Results]
+    refusals: dict[str, str]  # why a method has no result
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def difficulty(self) -> pd.DataFrame:
+        """Items by methods."""
+        return pd.DataFrame({name: r.items["difficulty"] for name, r in self.results.items()})
+
+    @property
+    def se(self) -> pd.DataFrame:
+        return pd.DataFrame({name: r.items["se"] for name, r in self.results.items()})
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """`difficulty` and `se` in one table."""
+        return self.difficulty.join(self.se.add_suffix("_se"))
+
+    @property
+    def reference(self) -> str:
+        """The method that the others are set against: CMLE, which assumes least, if it exists."""
+        return "cmle" if "cmle" in self.results else next(iter(self.results))
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """By method: its slope on the reference, its largest difference from it, and where."""
+        finite = self.difficulty.loc[lambda table: np.isfinite(table).all(axis=1)]
+        centred = finite - finite.mean()
+        gaps = finite.sub(finite[self.reference], axis=0).abs()
+        products = centred.mul(centred[self.reference], axis=0).sum()
+        columns = {
+            "slope": products / products[self.reference]
+            if products[self.reference] > 1e-16
+            else np.nan,
+            "largest_difference": gaps.max(),
+            "at_item": gaps.idxmax().where(gaps.max() > 0),
+            "mean_se": self.se.loc[finite.index].mean(),
+        }
+        return pd.DataFrame(columns).rename_axis("method")
+
+    def summary(self) -> Summary:
+        first = self.results[self.reference]
+        tables = {
+            f"Against {self.reference}": self.agreement,
+            "Difficulties": self.difficulty,
+            "Standard errors": self.se,
+        }
+        notes = [
+            *self.cautions,
+            *dict.fromkeys(note for r in self.results.values() for note in r.notes),
+        ]
+        notes += [f"No {name}: {reason}" for name, reason in self.refusals.items()]
+        return Summary.of(
+            "Estimators side by side", head_count(first.problem, first.items), tables, notes
+        )
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {', '.join(self.results)}; see .summary()>"
+
+
+def compare(
+    data: Any,
+    *,
+    restriction: Any = None,
+    anchors: Any = None,
+    difficulty: str | None = None,
+    equivalent_groups: bool = False,
+) -> Comparison:
+    """Fit JMLE, bias-corrected JMLE, CMLE, MMLE and PMLE. The options are those of `Rasch`.
+
+    >>> gr.compare(gr.datasets.load("lsat6")).difficulty.loc["I1"].round(3).tolist()
+    [-1.549, -1.239, -1.256, -1.255, -1.27]
+    """
+    model = Rasch(data, restriction, anchors, difficulty)
+    results: dict[str, Results] = {}
+    errors: dict[str, RaschError] = {}
+    for name in METHODS:
+        try:
+            results[name] = fit_named(model, name, equivalent_groups)
+        except RaschError as error:
+            errors[name] = error
+    if not results:
+        raise errors["jmle"]
+
+    # MMLE may keep an item that the others set aside, which would move its origin.
+    finite = {name: np.isfinite(r.items["difficulty"].to_numpy()) for name, r in results.items()}
+    shared = np.all([*finite.values()], axis=0)
+    for name in results:
+        if anchors is None and (finite[name] != shared).any():
+            centred = Rasch(model.data, model.items.origin.weights * shared, None, difficulty)
+            results[name] = fit_named(centred, name, equivalent_groups)
+    cautions = tuple(filter(None, [design_doubt(model)]))
+    for caution in cautions:
+        warn(caution)
+    return Comparison(results, {name: str(error) for name, error in errors.items()}, cautions)

@@ -1,0 +1,95 @@
+"""A problem's coefficients as difficulties, for every item and with its status."""
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.base.linear import quadratic_forms
+from glmrasch.design.difficulty import FormulaItems
+from glmrasch.design.existence.screening import LIMIT_BY_STATUS, STATUS_LABELS, Status
+from glmrasch.design.problem import Problem
+
+
+def measure_table(
+    names: tuple[str, str],
+    value: Array,
+    variance: Array,
+    correct: Array,
+    answered: Array,
+    status: Array,
+    index: pd.Index | None = None,
+) -> pd.DataFrame:
+    """The layout shared by items and persons. `names` are those of the value and of `correct`."""
+    se = np.where(np.isfinite(value), np.sqrt(np.maximum(variance, 0)), np.abs(value))
+    columns = {
+        names[0]: value,
+        "se": se,
+        names[1]: correct.astype(np.int64),
+        "answered": answered.astype(np.int64),
+        "status": STATUS_LABELS.array.take(status),
+    }
+    return pd.DataFrame(columns, None if index is None else index.copy())
+
+
+def virtual_difficulties(problem: Problem, coefficients: Array) -> Array:
+    """By virtual item, with infinities and NaN for those set aside."""
+    difficulty = -LIMIT_BY_STATUS[problem.screened.item_status]
+    difficulty[problem.screened.kept_items] = problem.map.basis.difficulties(coefficients)
+    return difficulty
+
+
+def virtual_table(problem: Problem, coefficients: Array, cov: Array) -> pd.DataFrame:
+    items, raw, status = problem.items, problem.grouping.groups, problem.screened.item_status
+    if not isinstance(items, FormulaItems):
+        return item_table(problem, coefficients, cov)
+    difficulty = virtual_difficulties(problem, coefficients)
+    variance = quadratic_forms(items.matrix, cov)
+    table = measure_table(_NAMES, difficulty, variance, raw.totals, raw.answered, status)
+    return table.set_axis(pd.MultiIndex.from_frame(items.virtual.frame))
+
+
+def item_table(problem: Problem, coefficients: Array, cov: Array) -> pd.DataFrame:
+    items, raw, status = problem.items, problem.grouping.groups, problem.screened.item_status
+    difficulty = virtual_difficulties(problem, coefficients)
+    correct, answered, n_items = raw.totals, raw.answered, len(items.items)
+    if isinstance(items, FormulaItems):
+        variance = quadratic_forms(items.item_rows, cov)
+        correct, answered = (np.bincount(items.item_of, n, n_items) for n in (correct, answered))
+        status = _shared_status(status, items.item_of, n_items)
+        limit = np.bincount(items.item_of, difficulty, n_items)
+        limit[status == Status.NO_RESPONSES] = np.nan
+        difficulty = np.where(status == 0, items.item_rows @ coefficients, limit)
+    else:
+        variance = np.zeros(n_items)
+        variance[status == 0] = cov.diagonal()
+    anchored = items.origin.anchored
+    status = np.where(anchored, Status.ANCHORED.value, status)
+    difficulty[anchored], variance[anchored] = items.origin.anchors[anchored], 0
+    return measure_table(_NAMES, difficulty, variance, correct, answered, status, items.items)
+
+
+_NAMES = "difficulty", "correct"
+
+
+def _shared_status(of_virtual: Array, item_of: Array, n_items: int) -> Array:
+    least, most = np.full(n_items, len(Status)), np.full(n_items, -1)
+    np.minimum.at(least, item_of, of_virtual)
+    np.maximum.at(most, item_of, of_virtual)
+    status = np.where(least == most, most, Status.PARTLY_EXTREME.value)
+    return np.where(most < 0, Status.NO_RESPONSES.value, status)
+
+
+def head_count(problem: Problem, items: pd.DataFrame) -> dict[str, str]:
+    """The persons and items by status, and the origin, for the head of a summary."""
+    persons = np.bincount(problem.screened.group_status, problem.grouping.groups.size, len(Status))
+    by_label = items["status"].value_counts().reindex(STATUS_LABELS, fill_value=0).to_numpy()
+    facts = {"Persons": _tally(persons), "Items": _tally(by_label)}
+    facts["Origin"] = problem.items.origin.description
+    if isinstance(problem.items, FormulaItems):
+        facts["Difficulty"] = problem.items.formula.terms.text
+    return facts
+
+
+def _tally(by_status: Array) -> str:
+    parts = [f"{int(n):,} {label}" for n, label in zip(by_status, STATUS_LABELS, strict=True) if n]
+    return f"{int(by_status.sum()):,}" + (f" ({', '.join(parts)})" if by_status[1:].any() else "")

@@ -1,0 +1,1 @@
+"""Bytes → a sheet of named columns, whatever the file format."""

@@ -1,0 +1,1 @@
+"""A sheet → responses: what each row and column is."""

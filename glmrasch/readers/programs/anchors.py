@@ -1,0 +1,75 @@
+"""Item difficulties to anchor: the CSV or JSON that `glmrasch fit` writes, or a table like it."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from glmrasch.base.methods import CORRECTED, METHODS
+from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.readers import words
+from glmrasch.readers.formats.opening import open_sheet
+from glmrasch.readers.labels import cleaned
+from glmrasch.readers.options import Options
+
+
+def read_anchors(path: Path) -> pd.Series:
+    """Difficulties by item label, NaN where empty. `attrs["method"]` is None if none is given."""
+    anchors, methods = (_from_json if _is_json(path) else _from_table)(path)
+    methods = {method.lower() for method in methods if method}
+    if len(methods) > 1 or not methods <= set(METHODS):
+        raise RaschError(
+            f"{path.name}: anchors come from one method among {listed(METHODS)}, and these name "
+            f"{listed(sorted(methods))}. Correct the method, or remove it."
+        )
+    anchors.attrs["method"] = next(iter(methods), None)
+    return anchors
+
+
+def _is_json(path: Path) -> bool:
+    """By content, since `--format json` can write to a file of any name."""
+    if not path.expanduser().is_file():
+        return False
+    with path.expanduser().open("rb") as file:
+        return file.read(64).strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n").startswith(b"{")
+
+
+def _from_json(path: Path) -> tuple[pd.Series, set[str]]:
+    try:
+        document = json.loads(path.expanduser().read_bytes())
+        rows = document["items"]
+        items = [str(row["item"]) for row in rows]
+        anchors = pd.Series([row["difficulty"] for row in rows], items, dtype=float)
+        # The first format version tells of the bias correction only in its notes.
+        noted = any(note.startswith("Bias correction") for note in document.get("notes", ()))
+        corrected = document.get("bias_correction", noted)
+        return anchors, {CORRECTED if corrected else str(document.get("method") or "")}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise RaschError(
+            f"{path.name} is not the JSON of `glmrasch fit`, which has a list of 'items', each "
+            f"with its 'item' and 'difficulty' ({type(error).__name__}: {error})."
+        ) from error
+
+
+def _from_table(path: Path) -> tuple[pd.Series, set[str]]:
+    sheet, _ = open_sheet(path, Options(header=1))
+    by_word = {words.word(name): name for name in sheet.names}
+    if not by_word.keys() >= {"item", "difficulty"}:
+        raise RaschError(
+            f"{sheet.where}: anchors need the columns 'item' and 'difficulty' in the first row, "
+            f"which has {listed(sheet.names)}."
+        )
+    items: list[str] = []
+    methods: set[str] = set()
+    values = []
+    for chunk in sheet.chunks(()):
+        items += map(cleaned, chunk.columns[by_word["item"]])
+        if "method" in by_word:
+            methods.update(map(cleaned, chunk.columns[by_word["method"]]))
+        for at, cell in enumerate(map(cleaned, chunk.columns[by_word["difficulty"]])):
+            try:
+                values.append(float(cell.replace(",", ".") or "nan"))
+            except ValueError:
+                place = chunk.place(at, by_word["difficulty"])
+                raise RaschError(f"{place}: {quoted(cell)} is not a number.") from None
+    return pd.Series(values, items), methods

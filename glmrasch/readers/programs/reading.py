@@ -1,0 +1,49 @@
+"""A file, frame or Series → `Output`."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch.errors import RaschError
+from glmrasch.readers.formats.opening import open_sheet
+from glmrasch.readers.formats.text import read_text
+from glmrasch.readers.options import Options
+from glmrasch.readers.programs.columns import from_columns
+from glmrasch.readers.programs.conquest import is_conquest, read_conquest
+from glmrasch.readers.programs.output import Output
+from glmrasch.readers.programs.tables import frame_table, table, text_table
+from glmrasch.readers.programs.winsteps import is_winsteps, read_winsteps
+
+
+def read_output(given: Any, column: str | None = None) -> Output:
+    """Another program's estimates. The layout of a file decides its reader, never its name.
+
+    >>> output = read_output("notebooks/r_output/tam_mml.csv")
+    >>> output.source, len(output)
+    ("tam_mml.csv, column 'xsi'", 30)
+    """
+    if isinstance(given, str | PathLike):
+        path = Path(given).expanduser()
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            sheet = open_sheet(path, Options.of({"header": 0}))[0]
+            rows = np.column_stack(list(next(sheet.chunks(())).columns.values())).tolist()
+            return from_columns(table(rows, sheet.where), sheet.where, column)
+        lines = read_text(path).replace("\N{NO-BREAK SPACE}", " ").split("\n")
+        if is_winsteps(lines):
+            return read_winsteps(lines, path.name, column)
+        if is_conquest(lines):
+            return read_conquest(lines, path.name)
+        return from_columns(text_table(lines, path.name), path.name, column)
+    if isinstance(given, dict) or (isinstance(given, list | np.ndarray) and np.ndim(given) == 1):
+        given = pd.Series(given)
+    if isinstance(given, pd.Series):
+        columns = frame_table(given)
+        return from_columns(columns, "the Series", list(columns)[-1])
+    if isinstance(given, pd.DataFrame):
+        return from_columns(frame_table(given), "the DataFrame", column)
+    raise RaschError(
+        f"The output must be a path, a DataFrame or a Series, not a {type(given).__name__}."
+    )
