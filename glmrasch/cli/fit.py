@@ -8,6 +8,7 @@ import pandas as pd
 from glmrasch.base.summary import Summary
 from glmrasch.cli.job import DONE, Job
 from glmrasch.cli.model_flags import FITTING, MODEL, add_flags, given
+from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.models.rasch import Rasch
 from glmrasch.models.results import Results
 
@@ -32,8 +33,9 @@ def run(arguments: Namespace) -> int:
     job = Job(arguments)
     keywords = given(arguments, *MODEL, "ability")
     banked = None if keywords["anchors"] is None else keywords["anchors"].attrs["method"]
+    estimator = ESTIMATORS.get(arguments.method or str(banked))
     needs_rows = arguments.persons or arguments.difficulty or arguments.ability
-    data = job.responses() if needs_rows or (arguments.method or banked) == "pmle" else job.counts()
+    data = job.responses() if needs_rows or (estimator and estimator.needs_rows) else job.counts()
     result = Rasch(data, **keywords).fit(**given(arguments, *FITTING))
     persons = result.persons if arguments.persons else None
 
@@ -42,8 +44,10 @@ def run(arguments: Namespace) -> int:
             return result.summary()
         return f"{result.summary()}\n\n{Summary.of('Abilities', tables={'Persons': persons})}"
 
-    table = (result.items if persons is None else persons).assign(method=result.choice.name)
-    notes = [f"Method: {result.choice}.", *(n for n in result.notes if n not in result.cautions)]
+    table = (result.items if persons is None else persons).assign(method=result.fitted_by.name)
+    notes = [note for note in result.notes if note not in result.cautions]
+    if result.reason:
+        notes.insert(0, f"{result.estimator} was chosen because {result.reason}.")
     job.deliver(text, table, _document(result, persons), notes)
     return DONE
 
@@ -53,7 +57,7 @@ def _document(result: Results, persons: pd.DataFrame | None) -> dict[str, Any]:
     population = None if result.population is None else result.population.rename_axis("term")
     parts = {
         "method": result.method,
-        "bias_correction": result.choice.bias_correction,
+        "bias_correction": result.fitted_by.bias_correction,
         "llf": result.llf,
         "nobs": result.nobs,
         "notes": result.notes,

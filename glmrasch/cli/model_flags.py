@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from glmrasch.models.rasch import ESTIMATORS
+from glmrasch.models.estimators import METHODS
 from glmrasch.readers.programs.anchors import read_anchors
 
 MODEL = ("restriction", "anchors", "difficulty")
@@ -21,7 +21,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "ability": {"metavar": "FORMULA", "help": "MMLE: regress ability on covariates"},
     "method": {
         "type": str.lower,
-        "choices": list(ESTIMATORS),
+        "choices": METHODS,
         "help": "default: that of the anchors, or that another flag needs, or else cmle",
     },
     "bias_correction": {"action": "store_true", "help": "JMLE: shrink by (L - 1)/L"},

@@ -9,7 +9,7 @@ import numpy as np
 from glmrasch.crosschecking import joint, marginal, pairwise
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.estimators.jmle import correction_factor
-from glmrasch.models.results import LIKELIHOODS
+from glmrasch.models.estimators import ESTIMATORS as OURS
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Estimator:
 
     @property
     def description(self) -> str:
-        likelihood = f"{LIKELIHOODS[self.family]} maximum likelihood ({self.family.upper()})"
+        likelihood = f"{OURS[self.family].likelihood} maximum likelihood ({self.family.upper()})"
         return self.name if self.variant else likelihood
 
 

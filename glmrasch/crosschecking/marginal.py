@@ -63,25 +63,26 @@ class _LaplacePoint(Point):
 
 def unit_variance(study: Study) -> Solution:
     """The standard deviation of ability is fixed at 1."""
-    params, cov = _maximise(study, _UnitVariancePoint, study.result("mmle").fit.coefficients[:-1])
+    difficulty, population = study.marginal
+    params, cov = _maximise(study, _UnitVariancePoint, np.append(difficulty, population.mean))
     return replace(_solution(study, params[:-1], params[-1], 1.0), cov=cov)
 
 
 def laplace(study: Study) -> Solution | None:
-    *start, sd = study.result("mmle").fit.coefficients
-    if not sd:
+    difficulty, population = study.marginal
+    if not population.sd:
         return None
-    params, cov = _maximise(study, _LaplacePoint, np.append(start, np.log(sd)))
+    start = np.append(difficulty, [population.mean, np.log(population.sd)])
+    params, cov = _maximise(study, _LaplacePoint, start)
     return replace(_solution(study, params[:-2], params[-2], np.exp(params[-1])), cov=cov)
 
 
 def on_grid(study: Study, count: int) -> Solution | None:
     """EM on `count` even nodes over ±6, with the mean at 0, from the exact estimates."""
-    exact = study.result("mmle")
-    *coefficients, mean, sd = exact.fit.coefficients
-    if sd < 6 / count:
+    difficulty, population = study.marginal
+    if (sd := population.sd) < 6 / count:
         return None
-    groups, difficulty = exact.problem.groups, np.array(coefficients) - mean
+    groups, difficulty = study.result("mmle").problem.groups, difficulty - population.mean
     nodes, answered = np.linspace(-6, 6, count), groups.cells.matrix(groups.cells.ones)
     for _ in range(1000):
         weights = grid_posterior(groups, difficulty, nodes, nodes / sd) * groups.size[:, None]
@@ -130,7 +131,7 @@ def margins(study: Study, sd: float | None = None) -> Solution:
 
     if sd is None:
         # The top is close to the exact estimate, so a few parabolas find it.
-        sd = max(float(exact.fit.coefficients[-1]), 0.25)
+        sd = max(study.marginal[1].sd, 0.25)
         for _ in range(3):
             low, middle, high = (llf(sd * np.exp(shift)) for shift in (-0.01, 0, 0.01))
             step = 0.005 * (high - low) / max(2 * middle - low - high, 1e-12)

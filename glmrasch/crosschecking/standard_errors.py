@@ -35,15 +35,16 @@ def error_kinds(
         yield name, by_item(cov.diagonal()[: kept.sum()])
         if origin and origin.item is not None and kept[origin.item]:
             yield f"{name}, for the distance from the item at 0", against(kept[: origin.item].sum())
-        if family == "mmle":
+        if result.fit.population:
             yield f"{name}, for the distance from the mean ability", against(kept.sum())
 
-    if family == "pmle":
+    if result.fitted_by.likelihood == "pairwise":
         yield from from_cov("a sandwich clustered by person", result.cov)
         naive = fit_pairs(Pairs.of(wins(study, kept)), problem.map).cov
         yield from from_cov("those of independent pairs, which understate the error", naive)
     else:
-        cov = solution.cov() if solution.cov else result.fit.cov
+        exact = result.fit.population.joint_cov if result.fit.population else result.fit.cov
+        cov = solution.cov() if solution.cov else exact
         yield from from_cov("from the full inverse information", cov)
 
     diagonal = "the diagonal kind, 1/√Σpq, which takes the abilities as known"

@@ -13,7 +13,8 @@ from glmrasch.crosschecking.comparison import slack
 from glmrasch.data.counts import Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
 from glmrasch.design.existence.screening import Screened, screen
-from glmrasch.models.choice import Choice
+from glmrasch.estimators.newton import Population
+from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.models.rasch import Rasch
 from glmrasch.models.results import Results
 
@@ -62,17 +63,22 @@ class Study:
     def result(self, method: str) -> Results:
         if method not in self._results:
             # Other programs take unlinked groups to be equivalent without being asked.
-            fit = Rasch(self.data).estimate(Choice(method), equivalent_groups=method == "mmle")
-            self._results[method] = fit
+            self._results[method] = Rasch(self.data).estimate(ESTIMATORS[method], True)
         return self._results[method]
+
+    @property
+    def marginal(self) -> tuple[Array, Population]:
+        """MMLE's difficulties and population."""
+        fit = self.result("mmle").fit
+        assert fit.population
+        return fit.coefficients, fit.population
 
     def exact(self, method: str) -> Solution:
         result = self.result(method)
         groups, ability = result.problem.groups, result.fit.ability
-        if method == "mmle":
-            mean, sd = map(float, result.fit.coefficients[-2:])
-            return Solution(result.difficulty, mean, sd)
-        if method == "jmle" and ability is not None:
+        if population := result.fit.population:
+            return Solution(result.difficulty, population.mean, population.sd)
+        if result.fitted_by.likelihood == "joint" and ability is not None:
             mean = float(np.average(ability, weights=groups.size))
             return Solution(result.difficulty, mean, joint=(groups, ability))
         return Solution(result.difficulty)

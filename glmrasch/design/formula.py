@@ -11,7 +11,7 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
-from glmrasch.base.linear import row_products
+from glmrasch.base.linear import null_directions, row_products
 from glmrasch.design.conditioning import standardising
 from glmrasch.design.factors import Factor
 from glmrasch.design.terms import Terms, term_name, using_patsy
@@ -158,6 +158,17 @@ class Formula:
     def matrix(self, frame: pd.DataFrame | None = None) -> Matrix:
         """The sparse design matrix of the original rows, or of those in `frame`."""
         return self._own[0] if frame is None else self._as_written(frame) @ self.to_written
+
+    def require_full_rank(self) -> None:
+        flat = null_directions(self.matrix())
+        if flat.size:
+            involved = abs(self.to_written) @ np.abs(flat).sum(axis=1) > 0
+            terms = [term_name(t) for t, span in self.spans.items() if involved[span].any()]
+            raise RaschError(
+                f"No estimator can identify the term {quoted(terms[-1])} in {self.terms.text!r}: "
+                f"the columns {listed(np.array(self.names)[involved].tolist())} are empty or "
+                "determine one another. Remove or recode it."
+            )
 
     def terms_moved(self, matrix: Matrix, direction: Array) -> list[str]:
         """The terms whose share of `matrix @ direction` is not constant."""

@@ -9,7 +9,6 @@ import pandas as pd
 from pandas.api.types import is_scalar
 
 from glmrasch._typing import Array
-from glmrasch.base.methods import METHODS
 from glmrasch.errors import ExistenceError, RaschError, counted, listed, quoted
 
 _FURTHEST_ANCHOR = 100
@@ -78,7 +77,7 @@ def _anchored(items: pd.Index, anchors: Any) -> Origin:
     if isinstance(anchors, Calibration):
         anchors = anchors.items["difficulty"]
     if isinstance(anchors, pd.Series):
-        method = anchors.attrs["method"] if anchors.attrs.get("method") in METHODS else None
+        method = anchors.attrs.get("method")
         # A Series is an item bank, which may hold other items and items that were set aside.
         if not anchors.index.is_unique:
             repeated = anchors.index[anchors.index.duplicated()]

@@ -15,19 +15,20 @@ from glmrasch.base.linear import ParameterMap
 from glmrasch.data.counts import Counts, Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable, as_data, as_responses
-from glmrasch.design.difficulty import FormulaItems, FreeItems
 from glmrasch.design.existence import refusals
 from glmrasch.design.existence.screening import Screened, screen
+from glmrasch.design.formula_items import FormulaItems
+from glmrasch.design.items import FreeItems, ItemModel
 from glmrasch.design.origin import make_origin
-from glmrasch.design.population import Regression, beside_formula
-from glmrasch.design.terms import INTERCEPT
+from glmrasch.design.population import Regression
+from glmrasch.design.terms import term_name
 from glmrasch.errors import RaschError, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     data: Responses | ScoreTable
-    items: FreeItems | FormulaItems
+    items: ItemModel
     grouping: Grouping  # of every row, with raw scores
     screened: Screened
     map: ParameterMap  # for the virtual items that are kept
@@ -45,7 +46,7 @@ class Problem:
 
     def kept_counts(self) -> Counts:
         """Those rows' answers to the virtual items that are in the fit."""
-        return self.items.counts.take(self.kept_rows).keep_columns(self.screened.kept_items)
+        return self.screened.remaining(self.items.counts.take(self.kept_rows))
 
     @property
     def regressors(self) -> Array:
@@ -57,14 +58,7 @@ class Problem:
     @property
     def shown(self) -> tuple[pd.Index, Matrix | None]:
         """The parameters that a result shows, and the rows that give them from the coefficients."""
-        items, kept = self.items, self.screened.kept_items
-        if isinstance(items, FreeItems):
-            return items.items if kept.all() else items.items[kept], None
-        names, rows = pd.Index(items.formula.names), items.formula.to_written
-        shown = ~(rows @ items.undetermined(kept)).any(axis=1)
-        if not items.origin.anchored.any():
-            shown &= names != INTERCEPT  # it only restates the restriction
-        return names[shown], rows[np.flatnonzero(shown)]
+        return self.items.shown(self.screened.kept_items)
 
     def label(self, coefficients: Array, cov: Array) -> Estimates:
         labels, rows = self.shown
@@ -79,14 +73,7 @@ class Problem:
         """What was done to the request on the way to the fit."""
         items, kept = self.items, self.screened.kept_items
         notes = [*items.origin.notes, *(self.regression.notes if self.regression else ())]
-        if isinstance(items, FormulaItems) and isinstance(self.data, Responses):
-            unused = [
-                name for name in self.data.facets if str(name) not in items.formula.terms.reads()
-            ]
-            if unused:
-                notes.append(
-                    f"The model has no term for {listed(unused)}: add one with difficulty=."
-                )
+        notes += items.notes
         if not kept.all():
             aside = items.items[np.unique(items.item_of[~kept])]
             notes.append(
@@ -100,7 +87,7 @@ class Specification(Frozen):
     """Data and a model for them, checked as far as is possible without knowing the estimator."""
 
     data: Responses | ScoreTable
-    items: FreeItems | FormulaItems
+    items: ItemModel
     difficulty: str | None
     ability: str | None
 
@@ -114,23 +101,26 @@ class Specification(Frozen):
     ) -> None:
         data = as_data(data)
         origin = make_origin(data.items, restriction, anchors)
-        items: FreeItems | FormulaItems
+        items: ItemModel
         if difficulty in (None, "item") and not (isinstance(data, Responses) and data.has_facets):
-            items = FreeItems(data.items, data.counts, origin)
+            items = FreeItems(data, origin)
         else:
             text = "item" if difficulty is None else difficulty
             items = FormulaItems(as_responses(data, "A formula"), text, origin)
         vars(self).update(data=data, items=items, difficulty=difficulty, ability=ability)
 
-    def problem(self, method: str, *, equivalent_groups: bool = False) -> Problem:
-        """Screen the data and decide existence for `method`."""
-        return self._problem(*self._population(method), method == "mmle", equivalent_groups)
+    def problem(self, *, marginal: bool = False, equivalent_groups: bool = False) -> Problem:
+        """Screen the data and decide existence: for MMLE if `marginal`, or else for the others."""
+        if marginal:
+            return self._problem(
+                *self.items.beside_abilities(self.ability), True, equivalent_groups
+            )
+        self._require_nothing_absorbed()
+        return self.given_scores()
 
     def given_scores(self) -> Problem:
         """CMLE's problem, in which whatever is constant within a person cancels, unrefused."""
-        items = self.items
-        absorbed = items.person_directions if isinstance(items, FormulaItems) else np.empty(0)
-        return self._problem(None, absorbed, marginal=False, equivalent_groups=False)
+        return self._problem(None, self.items.person_directions, False, False)
 
     def _problem(
         self,
@@ -144,17 +134,14 @@ class Specification(Frozen):
         raw = grouping.groups
         # With no difficulty to estimate, even a lone perfect score has an answer.
         anchored = items.origin.anchored[items.item_of[raw.answered > 0]]
-        scoring = isinstance(items, FreeItems) and anchored.any() and anchored.all()
+        scoring = items.formula is None and anchored.any() and anchored.all()
         if scoring and not ((raw.score > 0) & (raw.score < raw.cells.lengths)).any():
             marginal = False
         screened = screen(raw, items.movable(), keep_extreme_persons=marginal)
         if not scoring:
             refusals.require_something_left(raw, screened)
             refusals.require_no_unravelling(items, raw, screened)
-        if isinstance(items, FormulaItems):
-            model = items.parameter_map(screened.kept_items, absorbed)
-        else:
-            model = items.parameter_map(screened.kept_items)
+        model = items.parameter_map(screened.kept_items, absorbed)
         if marginal:
             refusals.require_marginal_existence(
                 items, screened, model, regression, equivalent_groups
@@ -163,19 +150,15 @@ class Specification(Frozen):
             refusals.require_existence(items, screened, model)
         return Problem(self.data, items, grouping, screened, model, regression)
 
-    def _population(self, method: str) -> tuple[Regression | None, Array]:
-        """The latent regression, and the directions of a formula that the abilities absorb."""
-        items, ability = self.items, self.ability
-        if method != "mmle" and ability is not None:
+    def _require_nothing_absorbed(self) -> None:
+        if self.ability is not None:
             raise RaschError(
-                f"{method.upper()} gives each person an ability, which absorbs the ability formula "
-                f"{quoted(ability)}. MMLE can fit it: use fit('mmle')."
+                "This method gives each person an ability, which absorbs the ability formula "
+                f"{quoted(self.ability)}. MMLE can fit it: use fit('mmle')."
             )
-        if isinstance(items, FreeItems):
-            if ability is None:
-                return None, np.empty(0)
-            return Regression.of(as_responses(self.data, "A formula"), ability), np.empty(0)
-        if method == "mmle":
-            return beside_formula(as_responses(self.data, "A formula"), ability, items)
-        items.require_no_person_term(method)
-        return None, items.person_directions
+        if names := [term_name(term) for term in self.items.person_terms]:
+            raise RaschError(
+                f"This method absorbs the term {listed(names)} into the abilities: it is constant "
+                "within each person. MMLE can fit it: move it to "
+                f"ability={quoted(' + '.join(names))} and use fit('mmle')."
+            )

@@ -47,8 +47,6 @@ class _OwnCell:
 
 def as_numbers(covariates: pd.DataFrame) -> Array:
     """Numbers standardised, and anything else as indicators."""
-    if not covariates.shape[1]:
-        return np.empty((len(covariates), 0))
     other = [name for name, column in covariates.items() if column.dtype.kind not in "biuf"]
     numbers = pd.get_dummies(covariates, columns=other).to_numpy(dtype=float)
     return (numbers - numbers.mean(axis=0)) / np.maximum(numbers.std(axis=0), 1e-300)

@@ -9,7 +9,7 @@ from glmrasch._typing import Array
 from glmrasch.data.cells import distinct
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
-from glmrasch.errors import RaschError, quoted
+from glmrasch.errors import RaschError, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,13 @@ def by_name(frame: pd.DataFrame) -> pd.DataFrame:
 
 def formula_columns(data: Responses) -> list[str]:
     return list(dict.fromkeys(["item", *map(str, data.covariate_names)]))
+
+
+def require_covariates(data: Responses, names: list[str]) -> None:
+    if missing := [name for name in names if name not in formula_columns(data)]:
+        raise RaschError(
+            f"The model uses {listed(missing)}, so give the new data as Responses that have it."
+        )
 
 
 def complete_columns(frame: pd.DataFrame, names: list[str], kind: str) -> pd.DataFrame:

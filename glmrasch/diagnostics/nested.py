@@ -7,10 +7,9 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.base.linear import null_directions
 from glmrasch.data.cells import distinct
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError
-from glmrasch.models.results import LIKELIHOODS, Results, as_result
+from glmrasch.models.results import Results, as_result
 
 
 def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
@@ -25,7 +24,7 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
     >>> gr.lr_test(lltm, gr.Rasch(data).fit("cmle")).df
     19
     """
-    kind, other = (LIKELIHOODS[as_result(result).method] for result in (smaller, larger))
+    kind, other = (as_result(result).fitted_by.likelihood for result in (smaller, larger))
     if kind != other:
         raise RaschError(
             f"A {kind} and a {other} likelihood cannot be compared. Fit both models by one method."
@@ -33,7 +32,7 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
     if not _same_data(smaller.problem, larger.problem):
         raise RaschError("The two models were fitted to different data, so they are not nested.")
     name = f"Likelihood-ratio test ({kind})"
-    if kind in ("joint", "pairwise"):
+    if not smaller.fitted_by.has_ratio_test:
         if kind == "joint":
             _require_same_anchors(smaller, larger)
         name = f"Likelihood-ratio test (conditional refits of {smaller.method.upper()} results)"
@@ -96,10 +95,7 @@ def _ranks(smaller: Problem, larger: Problem, marginal: bool) -> tuple[int, int,
 def _predictor(problem: Problem, rows: Array, kept: Array, marginal: bool) -> tuple[Matrix, Array]:
     """The design matrix and offset of some persons' answers, with nothing set aside."""
     items, everything = problem.items, np.ones(len(problem.items.item_of), dtype=bool)
-    if isinstance(items, FormulaItems):
-        model = items.parameter_map(everything, np.zeros((items.matrix.shape[1], 0)))
-    else:
-        model = items.parameter_map(everything)
+    model = items.parameter_map(everything, items.person_directions[..., :0])
     person, columns = (index[kept] for index in items.counts.cells.take(rows)[0].coordinates())
     design = sparse.csr_array(model.to_sparse())[columns]
     if marginal:

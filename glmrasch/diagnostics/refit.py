@@ -11,14 +11,14 @@ from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.base.linear import Basis, Constraints, ParameterMap
 from glmrasch.data.counts import Counts, Grouping
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.existence.graphs import find_obstacle
 from glmrasch.design.existence.screening import Screened, screen
-from glmrasch.design.problem import Problem, Specification
+from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError
 from glmrasch.estimators import cmle
 from glmrasch.estimators.abilities import Chances
 from glmrasch.estimators.newton import Fit
+from glmrasch.models.estimators import CMLE
 from glmrasch.models.results import Results
 
 
@@ -97,23 +97,15 @@ def free_parts(counts: Counts) -> list[Part]:
     return parts
 
 
-class _GivenScores(Specification):
-    """Terms that are constant within a person cancel, where a user's CMLE would refuse them."""
-
-    def _population(self, method: str) -> tuple[None, Array]:
-        assert isinstance(self.items, FormulaItems)
-        return None, self.items.person_directions
-
-
 def conditional_refit(result: Results) -> list[Part]:
     """The result's model by CMLE, with anchors freed: they may be on JMLE's stretched scale."""
     items = result.problem.items
-    if result.method == "cmle" and not items.origin.anchored.any():
+    if result.fitted_by is CMLE and not items.origin.anchored.any():
         return [Part.of(result.problem, result.fit)]
-    if not isinstance(items, FormulaItems):
+    if items.formula is None:
         return free_parts(items.counts)
     try:
-        problem = _GivenScores(result.data, difficulty=result.model.difficulty).problem("cmle")
+        problem = result.model.unanchored(result.data).given_scores()
     except RaschError:
         return free_parts(items.counts)  # only the anchors or MMLE's population held it together
     return [Part.of(problem, cmle.fit(problem.groups, problem.map))]

@@ -98,15 +98,16 @@ def fit(groups: ScoreGroups, model: ParameterMap) -> Fit:
     return Fit(best.coefficients, cov, point.llf, best.steps, point.ability)
 
 
-def fit_corrected(groups: ScoreGroups, model: ParameterMap, factor: float) -> Fit:
-    """JMLE shrunk by `factor`. Anchors are stretched first, so that they end where they began."""
+def fit_corrected(groups: ScoreGroups, model: ParameterMap) -> Fit:
+    """JMLE shrunk by (L − 1)/L. Anchors are stretched first, so they end where they began."""
+    factor = correction_factor(groups)
     constraints = replace(model.constraints, offset=model.constraints.offset / factor)
     plain = fit(groups, replace(model, constraints=constraints))
     coefficients = factor * plain.coefficients
     difficulty = model.basis.difficulties(coefficients)
     solved = solve_abilities(groups.cells, groups.score, difficulty)
     llf = solved.chances.llf(groups, difficulty)
-    return Fit(coefficients, factor * plain.cov, llf, plain.steps, solved.ability)
+    return Fit(coefficients, factor * plain.cov, llf, plain.steps, solved.ability, None, factor)
 
 
 def correction_factor(groups: ScoreGroups) -> float:

@@ -19,7 +19,7 @@ from glmrasch.estimators.abilities import Chances, rough_abilities
 from glmrasch.estimators.jmle import log_odds
 from glmrasch.estimators.kernels.item_pairs import pair_covariance
 from glmrasch.estimators.kernels.posterior import Posterior
-from glmrasch.estimators.newton import Fit, Maximum, Point, covariance, maximise
+from glmrasch.estimators.newton import Fit, Maximum, Point, Population, covariance, maximise
 
 _SMALL_SD = 0.05  # below this, look at the boundary
 _ZERO_SD = 1e-3  # below this, rounding hides the curvature in log sd
@@ -134,7 +134,7 @@ class _NearZero(Exception):
 
 
 def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
-    """Returns the coefficients, the slopes and the sd. At sd = 0 its variance is NaN."""
+    """At sd = 0 the variance of the sd is NaN."""
     # Orthonormal regressors make a step in a slope a step in logits.
     share = np.sqrt(groups.size / groups.size.sum())
     to_slopes = np.linalg.inv(np.linalg.qr(share[:, None] * regressors, mode="r"))
@@ -159,7 +159,8 @@ def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
     cov[:, size:] = cov[:, size:] @ jacobian.T
     if isinstance(best.point, BoundaryPoint):
         params, cov = np.append(params, 0.0), np.pad(cov, (0, 1), constant_values=np.nan)
-    return Fit(params, cov, best.point.llf, best.steps)
+    population = Population(params[size:-1], float(params[-1]), cov)
+    return Fit(params[:size], cov[:size, :size], best.point.llf, best.steps, None, population)
 
 
 def _with(model: ParameterMap, count: int) -> ParameterMap:

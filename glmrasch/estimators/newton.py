@@ -60,14 +60,35 @@ class Maximum(Generic[P]):
 
 
 @dataclass(frozen=True, eq=False)
+class Population:
+    """Abilities are normal, with mean `regressors @ slopes`."""
+
+    slopes: Array
+    sd: float
+    joint_cov: Array  # of the items' coefficients, the slopes and the sd
+
+    @property
+    def mean(self) -> float:
+        """Where the only regressor is a constant."""
+        return float(self.slopes.item())
+
+    @property
+    def cov(self) -> Array:
+        """Of the slopes and the sd."""
+        return self.joint_cov[-len(self.slopes) - 1 :, -len(self.slopes) - 1 :]
+
+
+@dataclass(frozen=True, eq=False)
 class Fit:
-    """What every estimator returns. MMLE's population parameters follow the coefficients."""
+    """What every estimator returns."""
 
     coefficients: Array
     cov: Array
     llf: float
     steps: int
     ability: Array | None = None  # by score group, where the estimator yields it on the way
+    population: Population | None = None
+    bias_factor: float | None = None
 
 
 def maximise(

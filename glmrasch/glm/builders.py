@@ -16,7 +16,6 @@ from glmrasch.base import limits
 from glmrasch.base.linear import indicator
 from glmrasch.data.cells import distinct
 from glmrasch.data.table import as_responses
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem, Specification
 from glmrasch.errors import RaschError, quoted
 from glmrasch.estimators import pmle
@@ -57,8 +56,7 @@ def glm_form(
     specification = Specification(data, restriction, anchors, difficulty)
     if model != 3:
         as_responses(specification.data, f"The form {quoted(model)}")
-    method = {"pairwise": "pmle", "conditional": "cmle"}.get(str(model), "jmle")
-    return FormBuilder(specification.problem(method)).build(model)
+    return FormBuilder(specification.problem()).build(model)
 
 
 class FormBuilder:
@@ -88,7 +86,7 @@ class FormBuilder:
         """The form's formula, which takes no frame to write."""
         unit = "person" if model == 1 else self.groups.name
         units = [] if model == "pairwise" else [f"C({unit})"]
-        if model in ("pairwise", "conditional") or isinstance(self.problem.items, FormulaItems):
+        if model in ("pairwise", "conditional") or self.problem.items.formula:
             terms = self._column_names
         elif not self.problem.items.origin.anchored.any():
             terms = ["C(item, Sum)"]
@@ -101,7 +99,7 @@ class FormBuilder:
     @cached_property
     def _column_names(self) -> list[str]:
         items = self.problem.items
-        labels = items.formula.names if isinstance(items, FormulaItems) else list(self.items)
+        labels = items.formula.names if items.formula else list(self.items)
         return _identifiers([labels[at] for at in self.problem.map.constraints.free])
 
     def build(self, model: int | str) -> GlmForm:
@@ -120,7 +118,7 @@ class FormBuilder:
         predictor = Predictor(
             self.persons if model == 1 else self.groups, unit_of, -indicator(columns, n_items)
         )
-        if isinstance(self.problem.items, FormulaItems):
+        if self.problem.items.formula:
             return self._with_columns(model, frame, predictor)
         return self._with_factor(model, frame, predictor, columns)
 
@@ -161,7 +159,7 @@ class FormBuilder:
         limits.FORMULA_TERMS.check(len(free))
         limits.GLM_CELLS.check(len(frame) * len(free))
         items, unit = self.problem.items, np.ones(len(free))
-        if isinstance(items, FormulaItems):  # a slope stays in the covariate's own unit
+        if items.formula:  # a slope stays in the covariate's own unit
             unit = items.formula.to_written.diagonal()[free]
         design = (predictor.item_rows @ self.problem.map.to_sparse()).toarray() / unit
         frame = pd.concat([frame, pd.DataFrame(design + 0.0, columns=self._column_names)], axis=1)

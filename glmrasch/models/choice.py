@@ -1,62 +1,53 @@
-"""Which estimator to use when the user names none, and which ones share a scale."""
+"""Which estimator a request means, and whether it shares the scale of the anchors."""
 
-from dataclasses import dataclass
-from typing import Self
-
-from glmrasch.base.methods import CORRECTED
 from glmrasch.design.origin import Origin
-from glmrasch.errors import RaschError
+from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.models.estimators import CMLE, CORRECTED_JMLE, ESTIMATORS, METHODS, MMLE, Estimator
 
 
-@dataclass(frozen=True)
-class Choice:
-    method: str
-    bias_correction: bool = False
-    reason: str | None = None  # None where the user named the method
-
-    @classmethod
-    def named(cls, name: str, reason: str | None = None) -> Self:
-        return cls("jmle", True, reason) if name == CORRECTED else cls(name, False, reason)
-
-    @property
-    def name(self) -> str:
-        """As a calibration records it."""
-        return CORRECTED if self.bias_correction else self.method
-
-    def __str__(self) -> str:
-        return in_prose(self.name) + (f", chosen because {self.reason}" if self.reason else "")
+def named_estimator(method: str, bias_correction: bool) -> Estimator:
+    method = str(method).lower()
+    if method not in METHODS:
+        raise RaschError(f"There is no method {quoted(method)}. There are {listed(METHODS)}.")
+    if bias_correction and method != CORRECTED_JMLE.method:
+        raise RaschError(f"The bias correction is for JMLE; {method.upper()} needs none.")
+    return CORRECTED_JMLE if bias_correction else ESTIMATORS[method]
 
 
-def in_prose(name: str) -> str:
-    return "bias-corrected JMLE" if name == CORRECTED else name.upper()
-
-
-def default_choice(
+def default_estimator(
     origin: Origin, *, bias_correction: bool, has_regression: bool, equivalent_groups: bool
-) -> Choice:
-    """An option that only one method has decides; then the anchors' method; and else CMLE."""
+) -> tuple[Estimator, str]:
+    """The estimator and the reason: an option that only it has, the anchors, or else CMLE."""
     if bias_correction:
-        choice = Choice("jmle", True, "the bias correction is for JMLE")
+        choice = CORRECTED_JMLE, "the bias correction is for JMLE"
     elif has_regression:
-        choice = Choice("mmle", reason="only MMLE fits an ability formula")
+        choice = MMLE, "only MMLE fits an ability formula"
     elif equivalent_groups:
-        choice = Choice("mmle", reason="only MMLE can use equivalent groups")
-    elif origin.method:
-        choice = Choice.named(origin.method, "the anchors were calibrated by it")
+        choice = MMLE, "only MMLE can use equivalent groups"
+    elif bank := bank_estimator(origin):
+        choice = bank, "the anchors were calibrated by it"
     else:
-        choice = Choice("cmle", reason="it is consistent whatever the distribution of ability")
-    if clash := scale_clash(origin, choice):
+        choice = CMLE, "it is consistent whatever the distribution of ability"
+    if clash := scale_clash(origin, choice[0]):
         raise RaschError(f"{clash} To fit it all the same, name the method.")
     return choice
 
 
-def scale_clash(origin: Origin, choice: Choice) -> str | None:
-    """Plain JMLE stretches the scale. The other methods estimate the same difficulties."""
-    if origin.method is None or (origin.method == "jmle") == (choice.name == "jmle"):
+def bank_estimator(origin: Origin) -> Estimator | None:
+    if origin.method is not None and origin.method not in ESTIMATORS:
+        raise RaschError(
+            f"The anchors give their method as {quoted(origin.method)}, and there are "
+            f"{listed(ESTIMATORS)}. Correct it, or remove it."
+        )
+    return ESTIMATORS.get(str(origin.method))
+
+
+def scale_clash(origin: Origin, estimator: Estimator) -> str | None:
+    bank = bank_estimator(origin)
+    if bank is None or bank.stretches == estimator.stretches:
         return None
     return (
-        f"The anchors were calibrated by {in_prose(origin.method)}, and this fit is by "
-        f"{in_prose(choice.name)}. Plain JMLE stretches the scale, so the two differ: sound "
-        "anchors will seem to have drifted, and the other estimates will be off. "
-        "Use one method for both."
+        f"The anchors were calibrated by {bank.title}, and this fit is by {estimator.title}. Plain "
+        "JMLE stretches the scale, so the two differ: sound anchors will seem to have drifted, and "
+        "the other estimates will be off. Use one method for both."
     )

@@ -8,21 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch.base.methods import METHODS
 from glmrasch.base.summary import Summarised, Summary
-from glmrasch.errors import RaschError, listed, quoted, warn
-from glmrasch.models.choice import Choice
+from glmrasch.errors import RaschError, warn
 from glmrasch.models.doubts import design_doubt
+from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.models.rasch import Rasch
 from glmrasch.models.results import Results
 from glmrasch.models.tables import head_count
-
-
-def fit_named(model: Rasch, name: str, equivalent_groups: bool = False) -> Results:
-    """Fit by one of `METHODS`, without asking whether it suits the design."""
-    if name not in METHODS:
-        raise RaschError(f"There is no method {quoted(name)}. There are {listed(METHODS)}.")
-    return model.estimate(Choice.named(name), equivalent_groups and name == "mmle")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,9 +95,9 @@ def compare(
     model = Rasch(data, restriction, anchors, difficulty)
     results: dict[str, Results] = {}
     errors: dict[str, RaschError] = {}
-    for name in METHODS:
+    for name, estimator in ESTIMATORS.items():
         try:
-            results[name] = fit_named(model, name, equivalent_groups)
+            results[name] = model.estimate(estimator, equivalent_groups)
         except RaschError as error:
             errors[name] = error
     if not results:
@@ -117,7 +109,7 @@ def compare(
     for name in results:
         if anchors is None and (finite[name] != shared).any():
             centred = Rasch(model.data, model.items.origin.weights * shared, None, difficulty)
-            results[name] = fit_named(centred, name, equivalent_groups)
+            results[name] = centred.estimate(ESTIMATORS[name], equivalent_groups)
     cautions = tuple(filter(None, [design_doubt(model)]))
     for caution in cautions:
         warn(caution)

@@ -9,11 +9,10 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.data.responses import Responses
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem, Specification
 from glmrasch.design.selection import MATERIAL, ability_shifts, as_numbers
 from glmrasch.errors import RaschError
-from glmrasch.estimators import cmle, mmle
+from glmrasch.models.estimators import CMLE, MMLE
 from glmrasch.models.tables import virtual_difficulties
 
 TWO_CASES = (
@@ -35,14 +34,11 @@ def design_doubt(model: Specification, problem: Problem | None = None) -> str | 
         conditional = model.given_scores()
         if not len(conditional.map.constraints.free):
             return None
-        marginal = model.problem("mmle", equivalent_groups=True)
-        fits = (
-            (conditional, cmle.fit(conditional.groups, conditional.map)),
-            (marginal, mmle.fit(marginal.groups, marginal.map, marginal.regressors)),
-        )
+        marginal = model.problem(marginal=True, equivalent_groups=True)
+        fits = (conditional, CMLE.fit(conditional)), (marginal, MMLE.fit(marginal))
     except RaschError:
         return f"{related}, and CMLE and MMLE cannot both be fitted to compare them. {TWO_CASES}"
-    one, other = (virtual_difficulties(p, fit.coefficients[: p.map.basis.size]) for p, fit in fits)
+    one, other = (virtual_difficulties(p, fit.coefficients) for p, fit in fits)
     finite = np.isfinite(one) & np.isfinite(other)
     answered = conditional.grouping.groups.answered[finite]
     gap = _explained(one[finite] - other[finite], shifts[finite], answered)
@@ -53,10 +49,8 @@ def design_doubt(model: Specification, problem: Problem | None = None) -> str | 
 
 def _shifts(model: Specification, problem: Problem | None) -> Array:
     items, data = model.items, model.data
-    column_of, covariates = items.item_of, np.empty((len(items.item_of), 0))
-    if isinstance(items, FormulaItems):
-        virtual = items.virtual
-        column_of, covariates = virtual.column_of, as_numbers(virtual.frame[virtual.answer_names])
+    read = items.response_covariates
+    covariates = np.empty((len(items.item_of), 0)) if read is None else as_numbers(read)
     rows, columns = data.counts.cells.shape
     complete = isinstance(data, Responses) and data.n_answers == rows * columns
     if complete and not covariates.size:
@@ -65,7 +59,7 @@ def _shifts(model: Specification, problem: Problem | None) -> Array:
     regressors = np.ones((len(grouping.example), 1))
     if problem and problem.regression:
         regressors = problem.regression.regressors[grouping.example]
-    return ability_shifts(grouping.groups, column_of, covariates, regressors)
+    return ability_shifts(grouping.groups, items.column_of, covariates, regressors)
 
 
 def _explained(gaps: Array, shifts: Array, weights: Array) -> float:

@@ -15,7 +15,6 @@ from glmrasch.base.estimates import Estimates
 from glmrasch.base.summary import Summarised, Summary
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable, as_responses
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.existence.screening import LIMIT_BY_STATUS
 from glmrasch.design.origin import Calibration
 from glmrasch.design.problem import Problem
@@ -24,7 +23,8 @@ from glmrasch.errors import RaschError, counted
 from glmrasch.estimators.abilities import Chances, ability_variances, solve_abilities
 from glmrasch.estimators.kernels.posterior import expected_abilities
 from glmrasch.estimators.newton import Fit
-from glmrasch.models.choice import Choice, in_prose
+from glmrasch.models.displacement import displacement
+from glmrasch.models.estimators import Estimator
 from glmrasch.models.tables import (
     head_count,
     item_table,
@@ -38,25 +38,49 @@ if TYPE_CHECKING:
 
 Table = TypeVar("Table", pd.Series, pd.DataFrame)
 
-LIKELIHOODS = {"jmle": "joint", "cmle": "conditional", "mmle": "marginal", "pmle": "pairwise"}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results(Summarised, Calibration, Estimates):
     """A fit. `params` holds the finite difficulties, or a formula's coefficients."""
 
     model: Rasch
-    choice: Choice
+    fitted_by: Estimator
+    reason: str | None  # why that was chosen; None where the user named it
+    equivalent_groups: bool
     problem: Problem
     fit: Fit
-    notes: tuple[str, ...]  # what was done to the data or the estimates
-    bias_factor: float | None = None
-    displacement: Array | None = None
-    cautions: tuple[str, ...] = ()  # those of the notes that were given as warnings
+    cautions: tuple[str, ...] = ()  # what was given as a warning
 
     @property
     def method(self) -> str:
-        return self.choice.method
+        return self.fitted_by.method
+
+    @property
+    def bias_factor(self) -> float | None:
+        return self.fit.bias_factor
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data or the estimates, after any cautions."""
+        notes, origin = [*self.cautions, *self.problem.notes], self.problem.items.origin
+        if self.reason and origin.anchored.any() and origin.method is None:
+            notes.append(
+                "The anchors do not say which method calibrated them. If it was plain JMLE, as in "
+                "Winsteps, name that method: its scale is wider than that of the others."
+            )
+        if self.bias_factor:
+            notes.append(
+                f"Bias correction: the difficulties and their covariance were multiplied by "
+                f"{self.bias_factor:.4f}, and the abilities estimated again."
+            )
+        if self.equivalent_groups:
+            notes.append("Groups with no item in common were taken to be equivalent in ability.")
+        if self.fit.population and self.fit.population.sd == 0:
+            notes.append(
+                "The variance of ability is 0, on the boundary: the SD has no standard error. "
+                "Every person stands at the mean, with the error that their own answers would give."
+            )
+        return tuple(notes)
 
     @property
     def params(self) -> pd.Series:
@@ -64,7 +88,7 @@ class Results(Summarised, Calibration, Estimates):
 
     def _recording_method(self, table: Table) -> Table:
         """Whatever part of it later serves as anchors still knows its scale."""
-        table.attrs["method"] = self.choice.name
+        table.attrs["method"] = self.fitted_by.name
         return table
 
     @property
@@ -84,20 +108,19 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def df_model(self) -> int:
         """The number of free item parameters, and of MMLE's population parameters."""
-        model = self.problem.map
-        return len(model.constraints.free) + len(self.fit.coefficients) - model.basis.size
+        population = self.fit.population
+        return len(self.problem.map.constraints.free) + (len(population.cov) if population else 0)
 
     @cached_property
     def difficulty(self) -> Array:
         """By virtual item, with infinities and NaN for those set aside."""
-        difficulty = virtual_difficulties(self.problem, self._coefficients[0])
+        difficulty = virtual_difficulties(self.problem, self.fit.coefficients)
         difficulty.flags.writeable = False
         return difficulty
 
-    @property
-    def _coefficients(self) -> tuple[Array, Array]:
-        size = self.problem.map.basis.size
-        return self.fit.coefficients[:size], self.fit.cov[:size, :size]
+    @cached_property
+    def _displacement(self) -> Array:
+        return displacement(self)
 
     @property
     def items(self) -> pd.DataFrame:
@@ -106,15 +129,15 @@ class Results(Summarised, Calibration, Estimates):
         The counts are over all persons. Where a formula gives an item several difficulties, this
         is their mean over conditions that are the same for all items, and `virtual_items` has each.
         """
-        table = item_table(self.problem, *self._coefficients)
-        if self.displacement is not None:
-            table["displacement"] = self.displacement.copy()
+        table = item_table(self.problem, self.fit.coefficients, self.fit.cov)
+        if self.problem.items.origin.anchored.any():
+            table["displacement"] = self._displacement.copy()
         return self._recording_method(table)
 
     @property
     def virtual_items(self) -> pd.DataFrame:
         """As `items`, for each item under each group, rater or other condition of the formula."""
-        return virtual_table(self.problem, *self._coefficients)
+        return virtual_table(self.problem, self.fit.coefficients, self.fit.cov)
 
     @cached_property
     def _group_ability(self) -> tuple[Array, Array]:
@@ -122,9 +145,8 @@ class Results(Summarised, Calibration, Estimates):
         difficulty = self.difficulty[problem.screened.kept_items]
         if not len(groups.size):
             ability = variance = np.empty(0)
-        elif self.method == "mmle":
-            *slopes, sd = self.fit.coefficients[problem.map.basis.size :]
-            mean = problem.regressors @ slopes
+        elif population := self.fit.population:
+            mean, sd = problem.regressors @ population.slopes, population.sd
             if sd:
                 ability, error = expected_abilities(
                     groups.cells, groups.score, difficulty, mean, sd
@@ -135,7 +157,7 @@ class Results(Summarised, Calibration, Estimates):
         else:
             solved = solve_abilities(groups.cells, groups.score, difficulty, self.fit.ability)
             ability, chances = solved.ability, solved.chances
-            basis, cov = problem.map.basis, self._coefficients[1]
+            basis, cov = problem.map.basis, self.fit.cov
             variance = ability_variances(groups.cells, chances, basis, cov)
         kept = problem.screened.kept_groups
         abilities, variances = LIMIT_BY_STATUS[problem.screened.group_status], np.zeros(len(kept))
@@ -159,12 +181,12 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def population(self) -> pd.DataFrame | None:
         """MMLE's mean ability, or its regression coefficients, and `sd`, with standard errors."""
-        if self.method != "mmle":
+        population, regression = self.fit.population, self.problem.regression
+        if population is None:
             return None
-        regression, size = self.problem.regression, self.problem.map.basis.size
         names = regression.formula.names if regression else [INTERCEPT]
         labels = pd.Index([*(["mean"] if names == [INTERCEPT] else names), "sd"])
-        values, cov = self.fit.coefficients[size:].copy(), self.fit.cov[size:, size:].copy()
+        values, cov = np.append(population.slopes, population.sd), population.cov.copy()
         if regression:
             rows = regression.formula.to_written
             values[:-1], cov[:-1, :-1] = rows @ values[:-1], rows @ cov[:-1, :-1] @ rows.T
@@ -189,26 +211,24 @@ class Results(Summarised, Calibration, Estimates):
     def summary(self) -> Summary:
         problem = self.problem
         facts, tables = head_count(problem, self.items), {"Items": self.items}
-        if self.choice.reason:
-            facts = {"Method": str(self.choice), **facts}
+        if self.reason:
+            facts = {"Method": f"{self.estimator}, chosen because {self.reason}", **facts}
         if self.cautions:
             facts = {"Warning": "these estimates are in doubt; see the first note", **facts}
-        if isinstance(problem.items, FormulaItems):
+        if problem.items.formula:
             tables = {"Coefficients": self.to_frame().join(self.conf_int()), **tables}
         if problem.regression and problem.regression.formula.terms.reads():
             facts["Ability"] = problem.regression.formula.terms.text
         if self.population is not None:
             tables = {"Population": self.population, **tables}
-        facts["Log-likelihood"] = f"{self.llf:.4f} ({LIKELIHOODS[self.method]})"
-        facts["Standard errors"] = (
-            "sandwich, clustered by person" if self.method == "pmle" else "full inverse information"
-        )
+        facts["Log-likelihood"] = f"{self.llf:.4f} ({self.fitted_by.likelihood})"
+        facts["Standard errors"] = self.fitted_by.errors
         return Summary.of(f"Rasch model by {self.estimator}", facts, tables, self.notes)
 
     @property
     def estimator(self) -> str:
         """The method as prose names it, such as "bias-corrected JMLE"."""
-        return in_prose(self.choice.name)
+        return self.fitted_by.title
 
     def __repr__(self) -> str:
         sizes = counted(self.nobs, "person"), counted(len(self.data.items), "item")

@@ -13,20 +13,20 @@ from glmrasch.data.cells import Cells, DenseCells
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.existence.screening import (
     LIMIT_BY_STATUS,
     STATUS_LABELS,
     Status,
     extreme_status,
 )
-from glmrasch.design.virtual import by_name, complete_columns, formula_columns, virtual_items
+from glmrasch.design.virtual import complete_columns, require_covariates
 from glmrasch.errors import ConvergenceError, ExistenceError, RaschError, listed, quoted
 from glmrasch.estimators import mmle
 from glmrasch.estimators.abilities import Chances, solve_abilities
 from glmrasch.estimators.kernels.posterior import expected_abilities
+from glmrasch.estimators.newton import Population
 from glmrasch.models.results import Results, as_result
-from glmrasch.models.tables import measure_table
+from glmrasch.models.tables import item_table, measure_table
 
 
 def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
@@ -103,9 +103,12 @@ def information(result: Results, ability: Any = None) -> pd.DataFrame:
 
 def _whole_test(result: Results) -> tuple[Array, int]:
     """The finite difficulties of all that a person can answer, and the count of those at −∞."""
-    items, difficulty = as_result(result).problem.items, result.items["difficulty"].to_numpy()
-    if isinstance(items, FormulaItems) and as_responses(result.data, "A formula").has_facets:
-        columns = items.virtual.column_of
+    problem = as_result(result).problem
+    difficulty = item_table(problem, result.fit.coefficients, result.fit.cov)[
+        "difficulty"
+    ].to_numpy()
+    if isinstance(result.data, Responses) and result.data.has_facets:
+        columns = problem.items.column_of
         difficulty = averaging(columns, columns.max() + 1)[np.unique(columns)] @ result.difficulty
     return difficulty[np.isfinite(difficulty)], int((difficulty == -np.inf).sum())
 
@@ -138,58 +141,41 @@ def _calibrated(result: Results, data: Responses) -> tuple[Counts, Array]:
             f"The calibration has no item {listed(data.items[known < 0])}. Items are matched by "
             f"label, and it has {listed(result.data.items)}."
         )
-    old = result.data
-    if not isinstance(items, FormulaItems) or not isinstance(old, Responses):
-        return data.counts, result.difficulty[known][data.column_item]
-    of_items = by_name(old.item_covariates)
-    needed = [name for name in items.formula.terms.reads() if name not in of_items]
-    _require_covariates(data, needed)
-    virtual = virtual_items(data, needed)
-    item_of = known[virtual.item_of]
-    frame = virtual.frame.assign(**{n: c.iloc[item_of].array for n, c in of_items.items()})
-    matrix = items.formula.matrix(frame)
-    difficulty = matrix @ result.fit.coefficients[: matrix.shape[1]]
-    undetermined = matrix @ items.undetermined(result.problem.screened.kept_items)
-    return virtual.counts, np.where((np.abs(undetermined) > 1e-7).any(axis=1), np.nan, difficulty)
-
-
-def _require_covariates(data: Responses, names: list[str]) -> None:
-    if missing := [name for name in names if name not in formula_columns(data)]:
-        raise RaschError(
-            f"The model uses {listed(missing)}, so give the new data as Responses that have it."
-        )
+    kept = result.problem.screened.kept_items
+    return items.calibrate(data, known, kept, result.fit.coefficients, result.difficulty)
 
 
 def _prior(result: Results, data: Responses | None) -> tuple[Array, float]:
     """The prior mean, for all or by person of `data`, and standard deviation."""
-    try:
-        mean, sd = _population(result, data)
-    except (ExistenceError, ConvergenceError):
-        sd = np.nan
-    if not sd > 0:
-        cause = "shows no spread in" if sd == 0 else "does not determine the distribution of"
+    population, regression = result.fit.population, result.problem.regression
+    names = regression.formula.terms.reads() if regression else []
+    if population is None or (names and data is None):
+        population, names = _fitted_population(result), []
+    if population is None or not population.sd > 0:
+        flat = population and population.sd == 0
+        cause = "shows no spread in" if flat else "does not determine the distribution of"
         raise RaschError(
             f"EAP takes its prior from the calibration sample, which {cause} ability. "
             "Use method='wle', which needs no prior."
         )
-    return mean, sd
-
-
-def _population(result: Results, data: Responses | None) -> tuple[Array, float]:
-    problem, coefficients = result.problem, result.fit.coefficients
-    names = problem.regression.formula.terms.reads() if problem.regression else []
-    if result.method == "mmle" and not names:
-        return coefficients[-2:-1], coefficients[-1]
-    if problem.regression and data is not None:
-        _require_covariates(data, names)
+    if regression and data and names:
+        require_covariates(data, names)
         covariates = complete_columns(data.person_covariates, names, "person")
-        slopes = coefficients[problem.map.basis.size : -1]
-        return problem.regression.formula.matrix(covariates) @ slopes, coefficients[-1]
-    # One coefficient, fixed at 1, holds every difficulty in place.
-    kept = problem.screened.kept_items
-    counts = problem.items.counts.keep_columns(kept)
+        return regression.formula.matrix(covariates) @ population.slopes, population.sd
+    return population.slopes, population.sd
+
+
+def _fitted_population(result: Results) -> Population | None:
+    """The one normal distribution that fits the calibration sample best, if there is one."""
+    problem = result.problem
+    counts = problem.screened.remaining(problem.items.counts)
     groups = counts.take(np.flatnonzero(counts.cells.lengths)).group().groups
-    basis = Basis(1, sparse.csr_array(result.difficulty[kept, None]))
-    fixed = ParameterMap(basis, Constraints.fixing(np.ones(1)))
-    coefficients = mmle.fit(groups, fixed, np.ones((len(groups.size), 1))).coefficients
-    return coefficients[-2:-1], coefficients[-1]
+    # One coefficient, fixed at 1, holds every difficulty in place.
+    values = problem.map.basis.difficulties(result.fit.coefficients)
+    fixed = ParameterMap(
+        Basis(1, sparse.csr_array(values[:, None])), Constraints.fixing(np.ones(1))
+    )
+    try:
+        return mmle.fit(groups, fixed, np.ones((len(groups.size), 1))).population
+    except (ExistenceError, ConvergenceError):
+        return None

@@ -10,7 +10,6 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.base.linear import Basis, Constraints, ParameterMap
-from glmrasch.base.methods import METHODS
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.data.responses import Responses
@@ -18,7 +17,7 @@ from glmrasch.errors import ExistenceError, RaschError
 from glmrasch.estimators import cmle, jmle
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.posterior import Posterior
-from glmrasch.models.comparison import fit_named
+from glmrasch.models.estimators import ESTIMATORS, estimator_named
 from glmrasch.models.rasch import Rasch
 
 
@@ -87,7 +86,7 @@ def simulate(
 def bias_study(
     lengths: Sequence[int] = (5, 10, 30),
     sizes: Sequence[int] = (100, 1000),
-    methods: Sequence[str] = METHODS,
+    methods: Sequence[str] = tuple(ESTIMATORS),
     *,
     replications: int = 200,
     seed: int = 0,
@@ -110,7 +109,7 @@ def bias_study(
         truth = data.item_covariates["true_difficulty"].to_numpy()
         for method in methods:
             try:
-                result = fit_named(Rasch(data), method)
+                result = Rasch(data).estimate(estimator_named(method))
             except ExistenceError:
                 continue
             if len(result.params) == n_items:

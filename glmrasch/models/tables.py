@@ -5,7 +5,6 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.base.linear import quadratic_forms
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.existence.screening import LIMIT_BY_STATUS, STATUS_LABELS, Status
 from glmrasch.design.problem import Problem
 
@@ -40,28 +39,26 @@ def virtual_difficulties(problem: Problem, coefficients: Array) -> Array:
 
 def virtual_table(problem: Problem, coefficients: Array, cov: Array) -> pd.DataFrame:
     items, raw, status = problem.items, problem.grouping.groups, problem.screened.item_status
-    if not isinstance(items, FormulaItems):
+    if items.formula is None:
         return item_table(problem, coefficients, cov)
     difficulty = virtual_difficulties(problem, coefficients)
-    variance = quadratic_forms(items.matrix, cov)
+    variance = np.zeros(len(status))
+    variance[status == 0] = quadratic_forms(problem.map.basis.matrix, cov)
     table = measure_table(_NAMES, difficulty, variance, raw.totals, raw.answered, status)
-    return table.set_axis(pd.MultiIndex.from_frame(items.virtual.frame))
+    return table.set_axis(items.labels)
 
 
 def item_table(problem: Problem, coefficients: Array, cov: Array) -> pd.DataFrame:
     items, raw, status = problem.items, problem.grouping.groups, problem.screened.item_status
     difficulty = virtual_difficulties(problem, coefficients)
     correct, answered, n_items = raw.totals, raw.answered, len(items.items)
-    if isinstance(items, FormulaItems):
-        variance = quadratic_forms(items.item_rows, cov)
-        correct, answered = (np.bincount(items.item_of, n, n_items) for n in (correct, answered))
-        status = _shared_status(status, items.item_of, n_items)
-        limit = np.bincount(items.item_of, difficulty, n_items)
-        limit[status == Status.NO_RESPONSES] = np.nan
-        difficulty = np.where(status == 0, items.item_rows @ coefficients, limit)
-    else:
-        variance = np.zeros(n_items)
-        variance[status == 0] = cov.diagonal()
+    rows = items.item_rows(problem.screened.kept_items)
+    variance = quadratic_forms(rows, cov)
+    correct, answered = (np.bincount(items.item_of, n, n_items) for n in (correct, answered))
+    status = _shared_status(status, items.item_of, n_items)
+    limit = np.bincount(items.item_of, difficulty, n_items)
+    limit[status == Status.NO_RESPONSES] = np.nan
+    difficulty = np.where(status == 0, rows @ coefficients, limit)
     anchored = items.origin.anchored
     status = np.where(anchored, Status.ANCHORED.value, status)
     difficulty[anchored], variance[anchored] = items.origin.anchors[anchored], 0
@@ -85,7 +82,7 @@ def head_count(problem: Problem, items: pd.DataFrame) -> dict[str, str]:
     by_label = items["status"].value_counts().reindex(STATUS_LABELS, fill_value=0).to_numpy()
     facts = {"Persons": _tally(persons), "Items": _tally(by_label)}
     facts["Origin"] = problem.items.origin.description
-    if isinstance(problem.items, FormulaItems):
+    if problem.items.formula:
         facts["Difficulty"] = problem.items.formula.terms.text
     return facts
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glmrasch.base.methods import CORRECTED, METHODS
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.glm.reconciliation.result import Reconciliation, reconcile
 from glmrasch.models.comparison import Comparison, compare
+from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.plots import style
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def estimators(
             "ms": 6 if len(x) <= 60 else 3,
             "mew": 0.8,
         }
-        look |= style.series(METHODS.index(name))
+        look |= style.series(list(ESTIMATORS).index(name))
         ax.plot(x, y - x if difference else y, label=_name(name), **look)
     style.legend(ax, 5)
     return ax
@@ -127,4 +127,4 @@ def _reconciled(source: Any) -> Reconciliation:
 
 
 def _name(method: str) -> str:
-    return "corrected JMLE" if method == CORRECTED else method.upper()
+    return ESTIMATORS[method].title.removeprefix("bias-")

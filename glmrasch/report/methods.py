@@ -11,7 +11,6 @@ from glmrasch._version import __version__
 from glmrasch.data.table import as_responses
 from glmrasch.glm.reconciliation.result import reconcile
 from glmrasch.models.comparison import compare
-from glmrasch.models.results import LIKELIHOODS
 from glmrasch.report.blocks import Block, Facts, Finding, Refusal, Text, figure, table
 from glmrasch.report.study import Study
 
@@ -37,10 +36,7 @@ def estimators(study: Study) -> Iterator[Block]:
     caption = f"Against {reference}. A slope above 1 is a stretched scale."
     yield table(caption, agreement.astype({"at_item": object}))
     yield table("Difficulties by each estimator.", comparison.difficulty)
-    if (
-        study.result.estimator == "JMLE"
-        and (slope := agreement.loc["jmle", "slope"]) > _NOTABLE_STRETCH
-    ):
+    if result.fitted_by.stretches and (slope := agreement.loc["jmle", "slope"]) > _NOTABLE_STRETCH:
         yield Finding(
             f"JMLE spreads the difficulties {slope - 1:.0%} wider than {reference}, as it does on "
             "short tests. For difficulties to keep, use CMLE or the bias correction."
@@ -74,7 +70,7 @@ def reconciliation(study: Study) -> Iterator[Block]:
 
 def methods(study: Study) -> Iterator[Block]:
     result = study.result
-    kind, marginal = LIKELIHOODS[result.method], result.method == "mmle"
+    kind, marginal = result.fitted_by.likelihood, result.fitted_by.marginal
     used = (
         f"{name} {sys.modules[name].__version__}" for name in _LIBRARIES if sys.modules.get(name)
     )
@@ -83,11 +79,9 @@ def methods(study: Study) -> Iterator[Block]:
         "Difficulty formula": result.model.difficulty,
         "Ability formula": result.model.ability,
         "Estimator": f"{study.result.estimator}, {kind} maximum likelihood",
-        "Chosen because": result.choice.reason,
+        "Chosen because": result.reason,
         "Log-likelihood": f"{result.llf:.4f} ({kind})",
-        "Standard errors": "sandwich, clustered by person"
-        if result.method == "pmle"
-        else "from the full inverse information",
+        "Standard errors": result.fitted_by.errors,
         "Abilities": "posterior means" if marginal else "maximum likelihood",
         "Tests": "from conditional fits, at the 5% level; over items, with Holm's adjustment",
         "Software": ", ".join(

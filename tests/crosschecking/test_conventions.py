@@ -125,7 +125,7 @@ def test_the_result_is_immutable_and_pickles(wide, fits):
 def test_a_sharp_match_fits_nothing_further(wide, fits, monkeypatch):
     asked, fit = [], gr.Rasch.estimate
     monkeypatch.setattr(
-        gr.Rasch, "estimate", lambda self, m, **k: asked.append(m.method) or fit(self, m, **k)
+        gr.Rasch, "estimate", lambda self, m, *a: asked.append(m.method) or fit(self, m, *a)
     )
     gr.crosscheck(wide, fits["jmle"].params)
     assert asked == ["jmle"]

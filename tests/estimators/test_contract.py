@@ -13,16 +13,16 @@ import glmrasch as gr
 from glmrasch.data.cells import SparseCells
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators import newton
-from glmrasch.models.comparison import METHODS, fit_named
+from glmrasch.models.estimators import ESTIMATORS
 from tests.support import close, melted, simulated
 
-pytestmark = pytest.mark.parametrize("method", METHODS)
+pytestmark = pytest.mark.parametrize("method", ESTIMATORS)
 samples = st.builds(simulated, seed=st.integers(0, 10**6), missing=st.sampled_from([0, 0.2]))
 few = settings(max_examples=8)
 
 
 def fit(data, method, **options):
-    return fit_named(gr.Rasch(data, **options), method)
+    return gr.Rasch(data, **options).estimate(ESTIMATORS[method])
 
 
 @few

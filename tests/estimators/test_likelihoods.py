@@ -15,7 +15,7 @@ from tests.support import close, simulated
 
 def objectives(basis):
     data = gr.Responses(simulated(60, 6, missing=0.2))
-    groups = gr.Rasch(data).problem("jmle").groups
+    groups = gr.Rasch(data).problem().groups
     regressors = np.column_stack([np.ones(len(groups.size)), np.linspace(-1, 1, len(groups.size))])
     sample, pairs = (
         mmle.Sample(groups, basis, regressors),

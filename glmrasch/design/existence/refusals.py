@@ -6,9 +6,9 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.base.linear import ParameterMap, null_directions
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.design.difficulty import FormulaItems, FreeItems
 from glmrasch.design.existence import graphs as existence
 from glmrasch.design.existence.screening import Screened, screen
+from glmrasch.design.items import ItemModel
 from glmrasch.design.population import Regression
 from glmrasch.errors import ExistenceError, counted, listed
 
@@ -33,9 +33,7 @@ def require_something_left(groups: ScoreGroups, screened: Screened) -> None:
         )
 
 
-def require_no_unravelling(
-    items: FreeItems | FormulaItems, groups: ScoreGroups, screened: Screened
-) -> None:
+def require_no_unravelling(items: ItemModel, groups: ScoreGroups, screened: Screened) -> None:
     """On nearly Guttman data each round of screening makes the next, and little is left.
 
     An item that truly everyone passed or failed starts no such round, however many go with it.
@@ -82,12 +80,10 @@ def _obstructed(obstacle: existence.Obstacle, items: pd.Index) -> ExistenceError
     )
 
 
-def require_existence(
-    items: FreeItems | FormulaItems, screened: Screened, model: ParameterMap
-) -> None:
+def require_existence(items: ItemModel, screened: Screened, model: ParameterMap) -> None:
     """For JMLE, CMLE and PMLE, which exist together."""
     kept = screened.kept_items
-    if isinstance(items, FreeItems):
+    if model.basis.matrix is None:
         obstacle = existence.find_obstacle(items.counts, kept, items.origin.anchored[kept])
         if obstacle:
             raise _obstructed(obstacle, items.items[kept])
@@ -95,14 +91,14 @@ def require_existence(
     moves = model.to_sparse()
     flat = null_directions(moves, existence.linked_sets(screened.groups.cells))
     if flat.size:
-        raise _unlinked(_moved(items, kept, model.constraints.lift(flat[:, 0])))
+        raise _unlinked(items.describe(kept, model.constraints.lift(flat[:, 0])))
     direction = existence.find_direction(items.counts, kept, moves)
     if direction is not None:
-        raise _diverging(_moved(items, kept, model.constraints.lift(direction)))
+        raise _diverging(items.describe(kept, model.constraints.lift(direction)))
 
 
 def require_marginal_existence(
-    items: FreeItems | FormulaItems,
+    items: ItemModel,
     screened: Screened,
     model: ParameterMap,
     regression: Regression | None,
@@ -123,21 +119,18 @@ def require_marginal_existence(
         raise _diverging(
             f"the ability term {listed(regression.formula.terms_moved(regressors, slopes))}"
         )
-    if isinstance(items, FormulaItems) and np.ptp(moves @ of_items) > 0:
-        raise _diverging(_moved(items, kept, model.constraints.lift(of_items)))
+    if items.formula and np.ptp(moves @ of_items) > 0:
+        raise _diverging(items.describe(kept, model.constraints.lift(of_items)))
     raise _diverging("the mean ability against the anchors")
 
 
-def _require_one_population(items: FreeItems | FormulaItems, screened: Screened) -> None:
+def _require_one_population(items: ItemModel, screened: Screened) -> None:
     """MMLE gives unlinked groups one mean ability, which anchors do not justify."""
     groups, kept = screened.groups, screened.kept_items
     linked = existence.linked_sets(groups.cells)
-    if isinstance(items, FormulaItems):
-        stated = null_directions(items.matrix[kept], items.virtual.stratum[kept])
-        flat = null_directions(items.matrix[kept], linked)
-        if flat.shape[1] > stated.shape[1]:
-            flat -= stated @ np.linalg.lstsq(stated, flat, rcond=None)[0]
-            raise _unlinked(_moved(items, kept, flat[:, np.abs(flat).sum(axis=0).argmax()]))
+    if items.formula:
+        if (flat := items.unlinked(kept, linked)) is not None:
+            raise _unlinked(items.describe(kept, flat))
     elif np.ptp(linked[answered := groups.answered > 0]):
         raise _disconnected(existence.members(linked[answered]), items.items[kept][answered])
 
@@ -147,16 +140,6 @@ def _unlinked(what: str) -> ExistenceError:
         f"The data do not identify {what} apart from the abilities: no person's answers compare "
         f"its levels. Link them through common persons, or remove it. {_EQUIVALENT}"
     )
-
-
-def _moved(items: FormulaItems, kept: Array, coefficients: Array) -> str:
-    matrix = items.matrix[kept]
-    change = matrix @ coefficients
-    change = np.abs(change - np.median(change))
-    frame = items.virtual.frame.loc[kept].loc[change > change.max() / 2]
-    where = [" ".join(map(str, row)) for row in frame.head(4).itertuples(index=False)]
-    terms = items.formula.terms_moved(matrix, coefficients)
-    return f"the term {listed(terms)} (at {listed(where)}{', …' if len(frame) > 4 else ''})"
 
 
 def _diverging(what: str) -> ExistenceError:

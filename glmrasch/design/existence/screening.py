@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.data.counts import ScoreGroups
+from glmrasch.data.counts import Counts, ScoreGroups
 
 
 class Status(IntEnum):
@@ -46,6 +46,10 @@ class Screened:
     @property
     def kept_items(self) -> Array:
         return self.item_status == 0
+
+    def remaining(self, counts: Counts) -> Counts:
+        """Any rows' answers to the items that are kept."""
+        return counts.keep_columns(self.kept_items)
 
 
 def extreme_status(correct: Array, answered: Array, ever_correct: Array, ever: Array) -> Array:

@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.glm.reconciliation.equations import Rows, evaluate
@@ -126,11 +125,8 @@ def _lift(problem: Problem) -> Matrix:
 def _origin_gap(problem: Problem, coefficients: Array) -> float:
     """How far the difficulties are from the anchors or the restriction, as the user gave them."""
     items, origin, kept = problem.items, problem.items.origin, problem.screened.kept_items
-    if isinstance(items, FormulaItems):
-        difficulty, floats = items.item_rows @ coefficients, INTERCEPT in items.formula.names
-    else:
-        difficulty, floats = np.zeros(len(kept)), True
-        difficulty[kept] = coefficients
+    difficulty = items.item_rows(kept) @ coefficients
+    floats = items.formula is None or INTERCEPT in items.formula.names
     if origin.anchored.any():
         return gap(difficulty[origin.anchored], origin.anchors[origin.anchored], 1)
     weights = origin.weights * (np.bincount(items.item_of, ~kept, len(difficulty)) == 0)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from glmrasch.base.methods import CORRECTED, METHODS
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
 from glmrasch.readers.formats.opening import open_sheet
@@ -17,10 +16,10 @@ def read_anchors(path: Path) -> pd.Series:
     """Difficulties by item label, NaN where empty. `attrs["method"]` is None if none is given."""
     anchors, methods = (_from_json if _is_json(path) else _from_table)(path)
     methods = {method.lower() for method in methods if method}
-    if len(methods) > 1 or not methods <= set(METHODS):
+    if len(methods) > 1:
         raise RaschError(
-            f"{path.name}: anchors come from one method among {listed(METHODS)}, and these name "
-            f"{listed(sorted(methods))}. Correct the method, or remove it."
+            f"{path.name}: anchors must come from one method, and these come from "
+            f"{listed(sorted(methods))}."
         )
     anchors.attrs["method"] = next(iter(methods), None)
     return anchors
@@ -43,7 +42,7 @@ def _from_json(path: Path) -> tuple[pd.Series, set[str]]:
         # The first format version tells of the bias correction only in its notes.
         noted = any(note.startswith("Bias correction") for note in document.get("notes", ()))
         corrected = document.get("bias_correction", noted)
-        return anchors, {CORRECTED if corrected else str(document.get("method") or "")}
+        return anchors, {"jmle_corrected" if corrected else str(document.get("method") or "")}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise RaschError(
             f"{path.name} is not the JSON of `glmrasch fit`, which has a list of 'items', each "

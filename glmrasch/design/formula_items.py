@@ -1,4 +1,4 @@
-"""The model for the difficulties: every item free, or a formula."""
+"""Difficulties that follow a formula."""
 
 from __future__ import annotations
 
@@ -14,46 +14,42 @@ from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.design.crossing import Crossing
 from glmrasch.design.formula import Formula
+from glmrasch.design.items import ItemModel, standing_out
 from glmrasch.design.origin import Origin
-from glmrasch.design.terms import Terms, term_name
-from glmrasch.design.virtual import by_name, formula_columns, virtual_items
+from glmrasch.design.population import Regression
+from glmrasch.design.terms import INTERCEPT, Terms, term_name
+from glmrasch.design.virtual import by_name, formula_columns, require_covariates, virtual_items
 from glmrasch.errors import RaschError, listed, quoted
 
 
-class FreeItems:
-    """One difficulty an item. Virtual items are the items themselves."""
-
-    def __init__(self, items: pd.Index, counts: Counts, origin: Origin) -> None:
-        self.items, self.counts, self.origin = items, counts, origin
-        self.item_of = np.arange(len(items))
-
-    def movable(self) -> list[Array]:
-        return [np.where(self.origin.anchored, -1, self.item_of)]
-
-    def parameter_map(self, kept: Array) -> ParameterMap:
-        if self.origin.anchored.any():
-            constraints = Constraints.fixing(self.origin.anchors[kept])
-        else:
-            constraints = Constraints.summing_to_zero(
-                self.origin.weights_on(kept, self.items)[kept]
-            )
-        return ParameterMap(Basis(int(kept.sum())), constraints)
-
-
-class FormulaItems:
+class FormulaItems(ItemModel):
     """Difficulties of virtual items as `matrix @ coefficients`."""
 
+    data: Responses
+    formula: Formula
+
     def __init__(self, data: Responses, text: str, origin: Origin) -> None:
-        self.items, self.origin = data.items, origin
+        self.data, self.items, self.origin = data, data.items, origin
         terms = Terms(text, formula_columns(data))
         self.virtual = virtual_items(data, terms.reads())
         self.counts, self.item_of = self.virtual.counts, self.virtual.item_of
+        self.column_of = self.virtual.column_of
         self.formula = Formula(
             terms, self.virtual.described_by, list(by_name(data.item_covariates))
         )
         self.matrix = self.formula.matrix()
         self._of_person = set(by_name(data.person_covariates)) - {"item"}
-        require_full_rank(self.formula, self.matrix)
+        self.formula.require_full_rank()
+        if unused := [name for name in data.facets if str(name) not in terms.reads()]:
+            self.notes = (f"The model has no term for {listed(unused)}: add one with difficulty=.",)
+
+    @property
+    def labels(self) -> pd.Index:
+        return pd.MultiIndex.from_frame(self.virtual.frame)
+
+    @property
+    def response_covariates(self) -> pd.DataFrame | None:
+        return self.virtual.frame[names] if (names := self.virtual.answer_names) else None
 
     def person_factors(self, term: tuple[str, ...]) -> tuple[str, ...]:
         """The factors of a term that read person covariates alone."""
@@ -65,7 +61,6 @@ class FormulaItems:
 
     @cached_property
     def person_directions(self) -> Array:
-        """Changes of the coefficients that move all of each person's items alike."""
         return null_directions(self.matrix, self.virtual.stratum)
 
     def by_person(self, directions: Array) -> Array:
@@ -79,9 +74,8 @@ class FormulaItems:
         sides = self.virtual.sides(self.formula.terms.reads())
         return Crossing.of(self.formula, *sides, len(self.items))
 
-    @cached_property
-    def item_rows(self) -> Matrix:
-        """Takes the coefficients to each item's mean difficulty over the same conditions.
+    def item_rows(self, kept: Array) -> Matrix:
+        """Each item's mean difficulty over the same conditions.
 
         A mean over the conditions that an item happened to meet would hold its raters' severity.
         """
@@ -117,7 +111,7 @@ class FormulaItems:
         features, sums = self._crossing.features, self._crossing.weighted_sums(weights)
         levels = features @ (sums @ absorbed) / features.shape[0]
         undetermined = self.undetermined(kept).T
-        fixed = self.item_rows[anchored].toarray()
+        fixed = self.item_rows(kept)[anchored].toarray()
         rows = np.vstack([undetermined, fixed, levels.T @ features @ sums])
         at_anchors = levels.sum(axis=0) * (weights @ anchors)
         values = np.concatenate([np.zeros(len(undetermined)), anchors[anchored], at_anchors])
@@ -136,22 +130,68 @@ class FormulaItems:
             return np.zeros((self.matrix.shape[1], 0))
         return null_directions(self.matrix[kept])
 
-    def require_no_person_term(self, method: str) -> None:
-        if names := [term_name(term) for term in self.person_terms]:
-            raise RaschError(
-                f"{method.upper()} absorbs the term {listed(names)} into the abilities: it is "
-                f"constant within each person. MMLE can fit it: move it to "
-                f"ability={quoted(' + '.join(names))} and use fit('mmle')."
-            )
+    def calibrate(
+        self, new: Responses, known: Array, kept: Array, coefficients: Array, difficulty: Array
+    ) -> tuple[Counts, Array]:
+        of_items = by_name(self.data.item_covariates)
+        needed = [name for name in self.formula.terms.reads() if name not in of_items]
+        require_covariates(new, needed)
+        virtual = virtual_items(new, needed)
+        item_of = known[virtual.item_of]
+        frame = virtual.frame.assign(**{n: c.iloc[item_of].array for n, c in of_items.items()})
+        matrix = self.formula.matrix(frame)
+        undetermined = (np.abs(matrix @ self.undetermined(kept)) > 1e-7).any(axis=1)
+        return virtual.counts, np.where(undetermined, np.nan, matrix @ coefficients)
+
+    def unlinked(self, kept: Array, linked: Array) -> Array | None:
+        stated = null_directions(self.matrix[kept], self.virtual.stratum[kept])
+        flat = null_directions(self.matrix[kept], linked)
+        if flat.shape[1] <= stated.shape[1]:
+            return None
+        flat -= stated @ np.linalg.lstsq(stated, flat, rcond=None)[0]
+        return flat[:, np.abs(flat).sum(axis=0).argmax()]
+
+    def describe(self, kept: Array, direction: Array) -> str:
+        matrix = self.matrix[kept]
+        frame = self.virtual.frame.loc[kept].loc[standing_out(matrix @ direction)]
+        where = [" ".join(map(str, row)) for row in frame.head(4).itertuples(index=False)]
+        terms = self.formula.terms_moved(matrix, direction)
+        return f"the term {listed(terms)} (at {listed(where)}{', …' if len(frame) > 4 else ''})"
+
+    def shown(self, kept: Array) -> tuple[pd.Index, Matrix | None]:
+        names, rows = pd.Index(self.formula.names), self.formula.to_written
+        shown = ~(rows @ self.undetermined(kept)).any(axis=1)
+        if not self.origin.anchored.any():
+            shown &= names != INTERCEPT  # it only restates the restriction
+        return names[shown], rows[np.flatnonzero(shown)]
+
+    def beside_abilities(self, ability: str | None) -> tuple[Regression | None, Array]:
+        """An item × group term holds the groups' difference in level, which joins the regression.
+
+        That belongs to the abilities; left out, a true difference would be taken for DIF.
+        """
+        regression = Regression.of(self.data, ability or "1")
+        answering = self.counts.cells.lengths > 0
+        directions = self.person_directions
+        levels = self.by_person(directions)[answering]
+        for part in dict.fromkeys(filter(None, map(self.person_factors, self.formula.spans))):
+            name = term_name(part)
+            columns = Regression.of(self.data, name).regressors[answering]
+            present = _spans(regression.regressors[answering], columns)
+            if part in self.person_terms:
+                if present:
+                    raise RaschError(
+                        f"The term {quoted(name)} is in the ability formula, so MMLE cannot also "
+                        "fit it as a difficulty. Keep it in one of the two."
+                    )
+            elif not present and _spans(levels, columns):
+                ability = f"{ability} + {name}" if ability else name
+                note = f"{quoted(name)} was added to the ability formula, lest it pass for DIF."
+                regression = Regression.of(self.data, ability, (*regression.notes, note))
+        shared = null_directions(np.hstack([levels, regression.regressors[answering]]))
+        return regression, directions @ shared[: directions.shape[1]]
 
 
-def require_full_rank(formula: Formula, matrix: Matrix) -> None:
-    flat = null_directions(matrix)
-    if flat.size:
-        involved = abs(formula.to_written) @ np.abs(flat).sum(axis=1) > 0
-        terms = [term_name(t) for t, span in formula.spans.items() if involved[span].any()]
-        raise RaschError(
-            f"No estimator can identify the term {quoted(terms[-1])} in {formula.terms.text!r}: "
-            f"the columns {listed(np.array(formula.names)[involved].tolist())} are empty or "
-            "determine one another. Remove or recode it."
-        )
+def _spans(columns: Array, others: Array) -> bool:
+    both = np.hstack([columns, others])
+    return null_directions(both).shape[1] - null_directions(columns).shape[1] == others.shape[1]

@@ -1,0 +1,47 @@
+"""How far the data would move each anchor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.data.responses import Responses
+from glmrasch.data.table import ScoreTable
+from glmrasch.design.existence.graphs import linked_sets
+from glmrasch.errors import ConvergenceError, ExistenceError
+
+if TYPE_CHECKING:
+    from glmrasch.models.results import Results
+
+
+def displacement(result: Results) -> Array:
+    """Each anchor's free estimate less its value, with the free fit centred on the anchors."""
+    model, data, origin = result.model, result.data, result.model.items.origin
+    moved = np.full(len(data.items), np.nan)
+    linked = np.zeros(len(data.items), dtype=np.intp)
+    if model.items.formula is None:
+        linked = linked_sets(result.problem.grouping.groups.cells)
+    for members in (linked == label for label in np.unique(linked[origin.anchored])):
+        if members.sum() < 2:
+            continue
+        part = data if members.all() else _linked_part(data, members)
+        try:
+            free = model.unanchored(part).estimate(result.fitted_by)
+        except (ExistenceError, ConvergenceError):
+            continue  # the anchors alone make these items estimable
+        gaps = free.items["difficulty"].to_numpy() - origin.anchors[members]
+        if np.isfinite(gaps).any():
+            gaps -= gaps[np.isfinite(gaps)].mean()
+        moved[members] = gaps
+    return moved
+
+
+def _linked_part(data: Responses | ScoreTable, items: Array) -> Responses | ScoreTable:
+    """The data on a set of items that no person links to the others."""
+    if isinstance(data, Responses):
+        return data.select(items=items)
+    cells = data.counts.cells
+    rows = np.flatnonzero(cells.row_sums(cells.answered & cells.by_column(items)))
+    return ScoreTable(data.items[items], data.counts.take(rows).keep_columns(items))
