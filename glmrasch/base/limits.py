@@ -24,6 +24,17 @@ ITEMS = Limit(
     "Their covariance matrix grows with the square. Check that persons are in rows, "
     "or calibrate parts and link them with anchors.",
 )
+CATEGORIES = Limit(
+    50,
+    "categories in one item",
+    "Each needs answers of its own to place it. Merge neighbouring categories.",
+)
+THRESHOLDS = Limit(
+    10_000,
+    "thresholds (categories less one, over all items)",
+    "Their covariance matrix grows with the square. Merge categories, or calibrate parts and link "
+    "them with anchors.",
+)
 CELLS = Limit(
     1_000_000_000,
     "cells (persons × items)",
@@ -31,7 +42,7 @@ CELLS = Limit(
 )
 GROUP_CELLS = Limit(
     100_000_000,
-    "cells (score groups × items)",
+    "cells (score groups × items × steps)",
     "Scattered missing answers make nearly one group a person. Calibrate a sample, then score "
     "everyone with glmrasch.score.",
 )

@@ -24,8 +24,8 @@ def item_step(groups: ScoreGroups, ability: Array, difficulty: Array, totals: Ar
     """A Newton step for each difficulty, with the abilities held."""
     chances = Chances(groups.cells, ability, difficulty)
     expected, information = (
-        groups.cells.column_sums(values, groups.size)
-        for values in (chances.right, chances.variance)
+        groups.cells.column_sums(values, groups.weight)
+        for values in (chances.mean, chances.variance)
     )
     return np.clip((expected - totals) / information, -1, 1)
 
@@ -39,7 +39,7 @@ def extremes_kept(study: Study) -> Solution | None:
         return None
 
     def centred(ability: Array) -> Array:
-        return ability - np.average(ability, weights=groups.size)
+        return ability - np.average(ability, weights=groups.weight)
 
     return _alternate(groups, adjusted(groups.totals, groups.answered), centred, np.inf)
 
@@ -50,7 +50,7 @@ def abilities_standardised(study: Study) -> Solution | None:
     if not isinstance(counts.cells, DenseCells) or counts.cells.mask is not None:
         return None
     groups = screen(study.grouping.groups, []).groups
-    examples = distinct(list(np.packbits(counts.correct, axis=1).T))[1]
+    examples = distinct(list(np.packbits(counts.points, axis=1).T))[1]
     patterns = np.bincount(counts.score[examples])[groups.score]
     if len(patterns) < 2:
         return None

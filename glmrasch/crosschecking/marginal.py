@@ -32,7 +32,7 @@ class _LaplacePoint(Point):
 
     def __init__(self, sample: Sample, params: Array) -> None:
         self._sample, self._params = sample, params
-        groups, cells, size = sample.groups, sample.groups.cells, sample.groups.size
+        groups, cells, size = sample.groups, sample.groups.cells, sample.groups.weight
         difficulty, mean, precision = params[:-2], params[-2], np.exp(-2 * params[-1])
         offset = np.zeros(len(size))
         for _ in range(100):
@@ -46,9 +46,9 @@ class _LaplacePoint(Point):
         self._llf = at.llf(groups, difficulty) - float(size @ penalty) / 2
 
         # The mode moves with the parameters, and the curvature there moves with it.
-        skew = at.variance * (1 - 2 * at.right)
+        skew = at.variance * (1 - 2 * at.mean)
         drift = cells.row_sums(skew) / bend**2
-        by_cell = at.right + (skew / cells.by_row(bend) - at.variance * cells.by_row(drift)) / 2
+        by_cell = at.mean + (skew / cells.by_row(bend) - at.variance * cells.by_row(drift)) / 2
         by_item = cells.column_sums(by_cell, size) - groups.totals
         by_spread = size @ (precision * (offset**2 + 1 / bend - drift * offset) - 1)
         self.gradient = np.append(by_item, [-by_item.sum(), by_spread])
@@ -85,11 +85,11 @@ def on_grid(study: Study, count: int) -> Solution | None:
     groups, difficulty = study.result("mmle").problem.groups, difficulty - population.mean
     nodes, answered = np.linspace(-6, 6, count), groups.cells.matrix(groups.cells.ones)
     for _ in range(1000):
-        weights = grid_posterior(groups, difficulty, nodes, nodes / sd) * groups.size[:, None]
+        weights = grid_posterior(groups, difficulty, nodes, nodes / sd) * groups.weight[:, None]
         wrong = 1 / (1 + np.exp(nodes - difficulty[:, None]))
         right = (answered.T @ weights) * (1 - wrong)
         step = (right.sum(axis=1) - groups.totals) / (right * wrong).sum(axis=1)
-        before, sd = sd, max(np.sqrt(weights.sum(axis=0) @ nodes**2 / groups.size.sum()), 1e-3)
+        before, sd = sd, max(np.sqrt(weights.sum(axis=0) @ nodes**2 / groups.weight.sum()), 1e-3)
         difficulty = difficulty + np.clip(step, -1, 1)
         if max(np.abs(step).max(), abs(sd - before)) < 1e-5:
             break
@@ -127,7 +127,7 @@ def margins(study: Study, sd: float | None = None) -> Solution:
     def llf(sd: float) -> float:
         difficulty = solve(sd)
         posterior = Posterior(groups.cells, groups.score, difficulty, np.zeros(1), sd)
-        return float(groups.size @ posterior.log_marginal - groups.totals @ difficulty)
+        return float(groups.weight @ posterior.log_marginal - groups.totals @ difficulty)
 
     if sd is None:
         # The top is close to the exact estimate, so a few parabolas find it.

@@ -58,7 +58,7 @@ def _gaps_scored_wrong(claim: Claim) -> Iterator[Slip]:
         yield Slip(
             "They scored the missing answers as wrong, and the data leave them out.",
             claim.study.grouping.groups.answered < counts.cells.shape[0],
-            _with_counts(claim, Counts(DenseCells(counts.cells.shape), counts.correct)),
+            _with_counts(claim, Counts(DenseCells(counts.cells.shape), counts.points)),
         )
 
 
@@ -77,7 +77,7 @@ def _keyed_the_other_way(claim: Claim) -> Iterator[Slip]:
     for item in np.argsort(-suspicion)[:_SUSPECTS]:
         if suspicion[item] > -0.3:
             chosen = np.arange(len(theirs)) == item
-            correct = data.counts.correct ^ (cells.answered & cells.by_column(chosen))
+            correct = data.counts.points ^ (cells.answered & cells.by_column(chosen))
             yield Slip(
                 f"Item {listed(data.items[chosen])} is miskeyed: its right and wrong answers are "
                 "reversed between their run and these data.",

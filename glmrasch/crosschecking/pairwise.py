@@ -18,7 +18,7 @@ def wins(study: Study, kept: Array) -> Array:
 
 def smoothed(study: Study) -> Solution:
     """A constant, which shrinks with the size of the data, is added to every count of wins."""
-    n_items, n_persons = len(study.data.items), study.answering.groups.size.sum()
+    n_items, n_persons = len(study.data.items), study.answering.groups.weight.sum()
     constant = min(1.0, 0.548 * n_items ** (-0.2 * np.log10(n_persons)))
     kept = np.ones(n_items, dtype=bool)
     pairs = Pairs.of(wins(study, kept) + constant * (1 - np.eye(n_items)))

@@ -52,7 +52,7 @@ def error_kinds(
     if solution.joint is not None:
         groups, ability = solution.joint
         variance = Chances(groups.cells, ability, difficulty).variance
-        information = groups.cells.column_sums(variance, groups.size)
+        information = groups.cells.column_sums(variance, groups.weight)
         yield diagonal, by_item(1 / information, solution.finite)
     elif solution.sd:
         groups = problem.groups
@@ -60,7 +60,7 @@ def error_kinds(
             groups.cells, groups.score, difficulty, np.array([solution.mean]), solution.sd
         )
         variance = groups.cells.inner(at.weights, at.right * (1 - at.right))
-        yield diagonal, by_item(1 / groups.cells.column_sums(variance, groups.size))
+        yield diagonal, by_item(1 / groups.cells.column_sums(variance, groups.weight))
 
 
 def error_kind(

@@ -79,7 +79,7 @@ class Study:
         if population := result.fit.population:
             return Solution(result.difficulty, population.mean, population.sd)
         if result.fitted_by.likelihood == "joint" and ability is not None:
-            mean = float(np.average(ability, weights=groups.size))
+            mean = float(np.average(ability, weights=groups.weight))
             return Solution(result.difficulty, mean, joint=(groups, ability))
         return Solution(result.difficulty)
 

@@ -1,4 +1,4 @@
-"""Which cells of a rows × columns matrix were answered.
+"""Which cells of a rows × columns matrix were answered, and the steps of each column.
 
 A `Cells` object fixes a layout for *cell values*: a rows × columns array when dense, one entry
 an answered cell when sparse. Code written with its methods runs on both, so a sparse log is
@@ -8,18 +8,21 @@ never made dense. Cell values may carry leading axes, and are zero where nothing
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
+from glmrasch.data.steps import Steps
 
 Rows: TypeAlias = Array | slice
+# Cell values for step 1, for step 2, and so on.
+Stack: TypeAlias = Array | Sequence[Array]
 
 _BYTE_MAX = 255
 _BITS = np.arange(256)[:, None] >> np.arange(8) & 1  # of each byte
@@ -48,10 +51,37 @@ def distinct(keys: Sequence[Array]) -> tuple[Array, Array]:
     return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
+class _WithSteps:
+    """What both layouts do with the steps of their columns."""
+
+    shape: tuple[int, int]
+    ordered: Steps | None  # None: every column is right/wrong
+
+    @property
+    def steps(self) -> Steps:
+        return self.ordered or Steps.right_wrong(self.shape[1])
+
+    def with_steps(self: Any, steps: Steps | None) -> Cells:
+        return replace(self, ordered=steps)
+
+    def _kept_steps(self, keep: Array) -> Steps | None:
+        return self.ordered and self.ordered.keep(keep)
+
+    @cached_property
+    def highest(self: Any) -> Array:
+        """The highest possible score of each row."""
+        return self.lengths if self.steps.most == 1 else self.weighted_lengths(self.steps.top)
+
+    def step_sums(self: Any, stack: Stack, weights: Array | None = None) -> Array:
+        """The column sums of a stack, flat."""
+        return self.steps.flat(np.array([self.column_sums(level, weights) for level in stack]))
+
+
 @dataclass(frozen=True, eq=False)
-class DenseCells:
+class DenseCells(_WithSteps):
     shape: tuple[int, int]
     mask: Array | None = None  # None: every cell was answered
+    ordered: Steps | None = None
 
     @property
     def size(self) -> int:
@@ -68,6 +98,15 @@ class DenseCells:
         if self.mask is None:
             return np.full(self.shape[0], self.shape[1])
         return count_true(self.mask.T)
+
+    def weighted_lengths(self, weights: Array) -> Array:
+        """Each row's sum of whole-number `weights` over the columns that it answered."""
+        if self.mask is None:
+            return np.full(self.shape[0], weights.sum())
+        return sum(
+            (w * count_true(self.mask[:, weights == w].T) for w in np.unique(weights[weights > 0])),
+            np.zeros(self.shape[0], dtype=np.int64),
+        )
 
     @cached_property
     def ones(self) -> Array:
@@ -95,6 +134,8 @@ class DenseCells:
     def row_sums(self, values: Array) -> Array:
         if values.dtype == bool:
             return count_true(values.T)
+        if values.dtype == np.uint8:
+            return values.sum(axis=-1, dtype=np.uint32).astype(np.int64)
         return values @ np.ones(self.shape[1], values.dtype)
 
     def row_products(self, values: Array) -> Array:
@@ -108,6 +149,16 @@ class DenseCells:
 
     def matrix(self, values: Array) -> Matrix:
         return values
+
+    def step_matrix(self, stack: Stack) -> Matrix:
+        """A stack as a matrix of rows × steps."""
+        steps = self.steps
+        if steps.most == 1:
+            return stack[0]
+        padded = np.stack(list(stack), axis=-1).reshape(self.shape[0], steps.present.size)
+        if steps.size == steps.present.size:
+            return padded
+        return padded.take(np.flatnonzero(steps.present.T), axis=1)
 
     def inner(self, of_rows: Array, of_columns: Array) -> Array:
         """The cell values of `of_rows @ of_columns.T`."""
@@ -124,13 +175,14 @@ class DenseCells:
         """The cells of some rows, and the index that picks out their cell values."""
         if self.mask is not None:
             mask = self.mask[rows]
-            return DenseCells((len(mask), self.shape[1]), mask), rows
+            return DenseCells((len(mask), self.shape[1]), mask, self.ordered), rows
         count = len(range(self.shape[0])[rows]) if isinstance(rows, slice) else len(rows)
-        return DenseCells((count, self.shape[1])), rows
+        return DenseCells((count, self.shape[1]), None, self.ordered), rows
 
     def keep_columns(self, keep: Array, values: Array) -> tuple[Cells, Array]:
         mask = None if self.mask is None else self.mask[:, keep]
-        return DenseCells((self.shape[0], int(keep.sum())), mask), values[:, keep]
+        shape = self.shape[0], int(keep.sum())
+        return DenseCells(shape, mask, self._kept_steps(keep)), values[..., keep]
 
     def coordinates(self) -> tuple[Array, Array]:
         """The row and column of each answered cell, row by row."""
@@ -189,12 +241,13 @@ def _pack_rows(mask: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class SparseCells:
+class SparseCells(_WithSteps):
     """The layout of a CSR matrix, with sorted columns. Methods are as in `DenseCells`."""
 
     shape: tuple[int, int]
     starts: Array
     columns: Array
+    ordered: Steps | None = None
 
     @property
     def size(self) -> int:
@@ -207,6 +260,9 @@ class SparseCells:
     @cached_property
     def lengths(self) -> Array:
         return np.diff(self.starts)
+
+    def weighted_lengths(self, weights: Array) -> Array:
+        return self.row_sums(self.by_column(weights))
 
     @property
     def ones(self) -> Array:
@@ -245,6 +301,16 @@ class SparseCells:
     def matrix(self, values: Array) -> Matrix:
         return sparse.csr_array((values, self.columns, self.starts), shape=self.shape)
 
+    def step_matrix(self, stack: Stack) -> Matrix:
+        steps = self.steps
+        if steps.most == 1:
+            return self.matrix(stack[0])
+        present = steps.present.T[self.columns]
+        columns = (steps.first[self.columns, None] + np.arange(steps.most))[present]
+        starts = np.concatenate([[0], np.cumsum(self.highest)])
+        values = np.stack(list(stack), axis=-1)[present]
+        return sparse.csr_array((values, columns, starts), shape=(self.shape[0], steps.size))
+
     def inner(self, of_rows: Array, of_columns: Array) -> Array:
         rows, columns = self.coordinates()
         values, step = np.empty(self.size), (1 << 16) // max(of_rows.shape[1], 1) + 1
@@ -264,13 +330,15 @@ class SparseCells:
             index = slice(first, first + starts[-1])
         else:
             index = np.repeat(self.starts[:-1][rows] - starts[:-1], lengths) + np.arange(starts[-1])
-        return SparseCells((len(lengths), self.shape[1]), starts, self.columns[index]), index
+        shape = len(lengths), self.shape[1]
+        return SparseCells(shape, starts, self.columns[index], self.ordered), index
 
     def keep_columns(self, keep: Array, values: Array) -> tuple[Cells, Array]:
         kept = keep[self.columns]
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
         columns = (np.cumsum(keep) - 1)[self.columns[kept]]
-        return SparseCells((self.shape[0], int(keep.sum())), starts, columns), values[kept]
+        shape = self.shape[0], int(keep.sum())
+        return SparseCells(shape, starts, columns, self._kept_steps(keep)), values[..., kept]
 
     def coordinates(self) -> tuple[Array, Array]:
         return self.by_row(np.arange(self.shape[0])), self.columns
@@ -305,7 +373,7 @@ def blocks(cells: Cells, size: int) -> Iterator[slice]:
 
 
 def from_coordinates(
-    shape: tuple[int, int], rows: Array, columns: Array
+    shape: tuple[int, int], rows: Array, columns: Array, steps: Steps | None = None
 ) -> tuple[Cells, Array, Array]:
     """Lay out distinct cells, sparsely where few of a large matrix are answered.
 
@@ -317,10 +385,10 @@ def from_coordinates(
     area = shape[0] * shape[1]
     if area > max(8 * len(position), 1 << 16):
         starts = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=shape[0]))])
-        return SparseCells(shape, starts, columns[order].astype(np.int64)), order, position
+        return SparseCells(shape, starts, columns[order].astype(np.int64), steps), order, position
     mask = np.zeros(shape, dtype=bool)
     mask.ravel()[position] = True
-    return DenseCells(shape, None if mask.all() else mask), order, position
+    return DenseCells(shape, None if mask.all() else mask, steps), order, position
 
 
 def unflatten(cells: Cells, flat: Array) -> Array:

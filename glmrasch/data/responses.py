@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,24 @@ from scipy import sparse
 from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.base.frozen import Frozen
-from glmrasch.data.binary import split_column, split_frame
+from glmrasch.data.categories import Scales, by_item, declared_scales, described, steps_of
 from glmrasch.data.cells import DenseCells, distinct, from_coordinates, unflatten
+from glmrasch.data.coding import code_frame, code_long
 from glmrasch.data.counts import Counts
 from glmrasch.data.labels import aligned, checked_labels, encode, require_columns
 from glmrasch.errors import RaschError, counted, listed, quoted
 
 
 class Responses(Frozen):
-    """Right (1) and wrong (0) answers of persons to items; NaN is not answered.
+    """The answers of persons to items: right (1) or wrong (0), or in ordered categories.
 
-    `wide` is a DataFrame or 2-D array with persons in rows. Covariate frames are matched to it
-    by label. Responses never change: the input is copied, and so is every frame handed out.
+    `wide` is a DataFrame or 2-D array with persons in rows, and NaN for not answered. Covariate
+    frames are matched to it by label. Responses never change: the input is copied, and so is
+    every frame handed out.
+
+    `categories` declares ordered categories, which score 0, 1, 2 and so on: their codes or labels,
+    lowest first; "scores", for whole numbers that run from 0 to each item's highest; or a mapping
+    from item to either. `reverse` names the items whose categories score in the opposite order.
 
     >>> data = Responses(pd.DataFrame({"a": [1, 0, 1], "b": [0, None, 1]}))
     >>> data
@@ -37,35 +44,45 @@ class Responses(Frozen):
     # Persons × columns. A column is an item or, with facets, an item under one set of conditions.
     counts: Counts
     column_item: Array
+    scales: Scales
 
     def __init__(
         self,
         wide: Any,
         person_covariates: pd.DataFrame | pd.Series | None = None,
         item_covariates: pd.DataFrame | pd.Series | None = None,
+        *,
+        categories: Any = None,
+        reverse: Any = None,
     ) -> None:
         frame = _as_frame(wide)
         _check_shape(*frame.shape)
         limits.CELLS.check(frame.size)
         persons = checked_labels(frame.index, "person")
         items = checked_labels(frame.columns, "item")
-        correct, answered = split_frame(frame)
-        self._set(persons, items, Counts(DenseCells(frame.shape, answered), correct))
+        scores, answered, scales = code_frame(frame, declared_scales(items, categories, reverse))
+        cells = DenseCells(frame.shape, answered, steps_of(scales))
+        self._set(persons, items, scales, Counts.of_persons(cells, scores))
         self._attach(person_covariates, item_covariates)
 
     def _set(
         self,
         persons: pd.Index,
         items: pd.Index,
+        scales: Scales,
         counts: Counts,
         column_item: Array | None = None,
         **covariates: pd.DataFrame,
     ) -> Responses:
+        column_item = np.arange(len(items)) if column_item is None else column_item
+        for array in (counts.points, column_item):
+            array.flags.writeable = False
         vars(self).update(
+            scales=scales,
             _persons=persons,
             _items=items,
             counts=counts,
-            column_item=np.arange(len(items)) if column_item is None else column_item,
+            column_item=column_item,
             _covariates={kind: frame for kind, frame in covariates.items() if frame.shape[1]},
         )
         return self
@@ -94,7 +111,8 @@ class Responses(Frozen):
         """
         replaced = {"person": person_covariates, "item": item_covariates}
         kept = {k: frame for k, frame in self._covariates.items() if replaced.get(k) is None}
-        data = _blank()._set(self._persons, self._items, self.counts, self.column_item, **kept)
+        labels = self._persons, self._items, self.scales
+        data = _blank()._set(*labels, self.counts, self.column_item, **kept)
         return data._attach(person_covariates, item_covariates)
 
     @property
@@ -104,6 +122,11 @@ class Responses(Frozen):
     @property
     def items(self) -> pd.Index:
         return self._items.copy()
+
+    @property
+    def categories(self) -> pd.Series:
+        """Each item's codes or labels, in the order of their scores 0, 1, 2 and so on."""
+        return by_item(self.items, self.scales)
 
     def _frame(self, kind: str, index: Any) -> pd.DataFrame:
         if kind in self._covariates:
@@ -148,9 +171,11 @@ class Responses(Frozen):
         return int(self.counts.cells.lengths.sum())
 
     @staticmethod
-    def from_counts(persons: pd.Index, items: pd.Index, counts: Counts) -> Responses:
+    def from_counts(
+        persons: pd.Index, items: pd.Index, counts: Counts, scales: Scales = None
+    ) -> Responses:
         """For answers and labels that are known to be valid."""
-        return _blank()._set(persons, items, counts)
+        return _blank()._set(persons, items, scales, counts)
 
     @classmethod
     def from_long(
@@ -163,12 +188,14 @@ class Responses(Frozen):
         facets: Sequence[Hashable] | str | None = None,
         person_covariates: pd.DataFrame | None = None,
         item_covariates: pd.DataFrame | None = None,
+        categories: Any = None,
+        reverse: Any = None,
     ) -> Responses:
         """Responses from one row an answer. Labels keep their order of first appearance.
 
         `facets` names the columns, such as a rater, that complete the key of an answer. Any other
         column becomes a covariate of the person or of the item where it is constant within them,
-        and otherwise of the response.
+        and otherwise of the response. `categories` and `reverse` are those of `Responses`.
         """
         if not isinstance(long, pd.DataFrame):
             raise RaschError(f"Long data must be a DataFrame, not {type(long).__name__}.")
@@ -184,7 +211,8 @@ class Responses(Frozen):
         def place(row: int) -> str:
             return ", ".join(f"{key} {quoted(long[key].iloc[row])}" for key in keys)
 
-        correct, answered = split_column(long[response], place)
+        declared = declared_scales(items, categories, reverse)
+        scores, answered, scales = code_long(long[response], item_of, declared, place)
         columns, examples = item_of, None
         if facets:
             columns, examples = distinct([item_of, *(encode(long[f], "level")[0] for f in facets)])
@@ -203,30 +231,29 @@ class Responses(Frozen):
             order = order[answered[order]]
             cells = from_coordinates(shape, rows[order], columns[order])[0]
 
-        column_item, covariates = None, {}
+        column_item, covariates, steps = None, {}, steps_of(scales)
         if examples is not None:
             column_item = item_of[examples]
+            steps = steps and steps.keep(column_item)
             covariates["column"] = long[facets].iloc[examples].reset_index(drop=True)
         extra = long.drop(columns=[*keys, response])
         if extra.shape[1]:
             covariates["person"], extra = _constant_within(extra, rows, persons)
             covariates["item"], extra = _constant_within(extra, item_of, items)
             covariates["answer"] = extra.iloc[order].reset_index(drop=True)
-        counts = Counts(cells, unflatten(cells, correct[order]))
-        data = _blank()._set(persons, items, counts, column_item, **covariates)
+        counts = Counts.of_persons(cells.with_steps(steps), unflatten(cells, scores[order]))
+        data = _blank()._set(persons, items, scales, counts, column_item, **covariates)
         return data._attach(person_covariates, item_covariates)
 
     def to_frame(self, answers: Array | None = None) -> pd.DataFrame:
-        """The wide matrix as floats. With facets, the columns are (item, facets...).
+        """The wide matrix of scores, as floats. With facets, the columns are (item, facets...).
 
         `answers` holds other values to put in place of the responses, person by person.
         """
         cells = self.counts.cells
         limits.CELLS.check(cells.shape[0] * cells.shape[1])
         values = np.full(cells.shape, np.nan)
-        values[cells.coordinates()] = (
-            cells.flat(self.counts.correct) if answers is None else answers
-        )
+        values[cells.coordinates()] = cells.flat(self.counts.points) if answers is None else answers
         columns = self.items
         if self.has_facets:
             levels = [self.items[self.column_item], *(c for _, c in self.facets.items())]
@@ -250,14 +277,16 @@ class Responses(Frozen):
             covariates["answer"] = self._covariates["answer"].loc[answers].reset_index(drop=True)
         counts = self.counts.take(rows).keep_columns(kept)
         column_item = (np.cumsum(kept_items) - 1)[self.column_item[kept]]
-        labels = self.persons[rows], self.items[kept_items]
+        scales = self.scales and tuple(compress(self.scales, kept_items))
+        labels = self.persons[rows], self.items[kept_items], scales
         return _blank()._set(*labels, counts, column_item, **covariates)
 
     def __repr__(self) -> str:
         sizes = zip((*self.shape, self.n_answers), ("person", "item", "answer"), strict=True)
+        persons, items, answers = (counted(*size) for size in sizes)
         names = self.covariate_names
         covariates = f"; covariates {listed(names)}" if names else ""
-        return f"<Responses: {', '.join(counted(*size) for size in sizes)}{covariates}>"
+        return f"<Responses: {persons}, {items}{described(self.scales)}, {answers}{covariates}>"
 
 
 def _blank() -> Responses:

@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmrasch.base import limits
+from glmrasch.data.categories import (
+    RIGHT_WRONG,
+    Scale,
+    Scales,
+    by_item,
+    described,
+    pooled,
+    steps_of,
+)
 from glmrasch.data.cells import DenseCells, from_coordinates, unflatten
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
-from glmrasch.errors import RaschError, counted
+from glmrasch.data.steps import Steps
+from glmrasch.errors import RaschError, counted, listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreTable:
-    """Correct answers to each item by score group: all that JMLE, CMLE and MMLE need.
+    """The answers in each category of each item, by score group: all that JMLE, CMLE and MMLE need.
 
     Tables add, matching items by label. Nothing is set aside until a model is fitted. A group
     of one person is that person's row, so a table is not anonymous.
@@ -25,10 +37,16 @@ class ScoreTable:
 
     _items: pd.Index
     counts: Counts
+    scales: Scales = None
 
     @property
     def items(self) -> pd.Index:
         return self._items.copy()
+
+    @property
+    def categories(self) -> pd.Series:
+        """Each item's codes or labels, in the order of their scores 0, 1, 2 and so on."""
+        return by_item(self.items, self.scales)
 
     @classmethod
     def of(cls, data: Any) -> ScoreTable:
@@ -36,11 +54,12 @@ class ScoreTable:
         responses = as_responses(data, "Tabulating")
         if responses.has_facets:
             raise RaschError("A score table has no facets. Fit the responses themselves.")
-        return cls(responses.items, responses.counts.merge(responses.counts.group()))
+        counts = responses.counts
+        return cls(responses.items, counts.merge(counts.group()), responses.scales)
 
     @property
     def n_persons(self) -> int:
-        return int(np.asarray(self.counts.size).sum())
+        return int(np.asarray(self.counts.count).sum())
 
     @property
     def n_groups(self) -> int:
@@ -51,8 +70,9 @@ class ScoreTable:
             return NotImplemented
         items = self.items.append(other.items.difference(self.items, sort=False)).rename("item")
         limits.ITEMS.check(len(items))
-        stacked = _stack([self, other], items)
-        return ScoreTable(items, stacked.merge(stacked.group()))
+        scales = _pooled_scales([self, other], items)
+        stacked = _stack([self, other], items, steps_of(scales))
+        return ScoreTable(items, stacked.merge(stacked.group()), scales)
 
     def __radd__(self, other: int) -> ScoreTable:
         """Let `sum(tables)` start from 0."""
@@ -61,27 +81,45 @@ class ScoreTable:
     def __repr__(self) -> str:
         return (
             f"<ScoreTable: {counted(self.n_persons, 'person')}, {counted(len(self.items), 'item')}"
-            f", {counted(self.n_groups, 'score group')}>"
+            f"{described(self.scales)}, {counted(self.n_groups, 'score group')}>"
         )
 
 
-def _stack(tables: list[ScoreTable], items: pd.Index) -> Counts:
+def _pooled_scales(tables: list[ScoreTable], items: pd.Index) -> Scales:
+    if all(table.scales is None for table in tables):
+        return None
+    found: dict[Hashable, Scale] = {}
+    for table in tables:
+        for item, scale in zip(table.items, table.scales or repeat(RIGHT_WRONG), strict=False):
+            found[item] = pooled(item, found.get(item, scale), scale)
+    return tuple(found[item] for item in items)
+
+
+def _stack(tables: list[ScoreTable], items: pd.Index, steps: Steps | None) -> Counts:
     parts = [table.counts for table in tables]
-    size = np.concatenate([np.asarray(part.size) for part in parts])
-    shape = len(size), len(items)
+    count = np.concatenate([np.asarray(part.count) for part in parts])
+    shape, most = (len(count), len(items)), steps.most if steps else 1
+    # For each step, the answers of each part that reach it.
+    padded = (
+        [*part.reached, *[0 * part.points] * (most - part.cells.steps.most)] for part in parts
+    )
+    levels = list(zip(*padded, strict=True))
     if all(isinstance(t.counts.cells, DenseCells) and t.items.equals(items) for t in tables):
         mask = np.concatenate([part.cells.answered for part in parts])
-        correct = np.concatenate([part.correct for part in parts])
-        return Counts(DenseCells(shape, None if mask.all() else mask), correct, size)
+        dense = DenseCells(shape, None if mask.all() else mask, steps)
+        return Counts.of_groups(dense, [np.concatenate(level) for level in levels], count)
     rows, columns, first_row = [], [], 0
     for table in tables:
         row, column = table.counts.cells.coordinates()
         rows.append(row + first_row)
         columns.append(items.get_indexer(table.items)[column])
         first_row += table.n_groups
-    cells, order, _ = from_coordinates(shape, np.concatenate(rows), np.concatenate(columns))
-    correct = np.concatenate([part.cells.flat(part.correct) for part in parts])
-    return Counts(cells, unflatten(cells, correct[order]), size)
+    cells, order, _ = from_coordinates(shape, np.concatenate(rows), np.concatenate(columns), steps)
+    flat = (
+        np.concatenate([part.cells.flat(values) for part, values in zip(parts, level, strict=True)])
+        for level in levels
+    )
+    return Counts.of_groups(cells, [unflatten(cells, values[order]) for values in flat], count)
 
 
 def as_data(data: Any) -> Responses | ScoreTable:
@@ -98,3 +136,14 @@ def as_responses(data: Any, task: str) -> Responses:
             "Give the responses themselves."
         )
     return responses
+
+
+def require_right_wrong(data: Responses | ScoreTable, task: str) -> None:
+    """For a `task` that ordered categories would make wrong."""
+    steps = data.counts.cells.steps
+    if steps.most > 1:
+        ordered = data.items[[scale.top > 1 for scale in data.scales or ()]]
+        raise RaschError(
+            f"{task} is for right/wrong items, and there are ordered categories in "
+            f"{listed(ordered)}."
+        )

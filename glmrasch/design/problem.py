@@ -52,7 +52,7 @@ class Problem:
     def regressors(self) -> Array:
         """By score group in the fit."""
         if self.regression is None:
-            return np.ones((len(self.groups.size), 1))
+            return np.ones((len(self.groups.weight), 1))
         return self.regression.regressors[self.grouping.example[self.screened.kept_groups]]
 
     @property

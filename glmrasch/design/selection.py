@@ -60,7 +60,7 @@ def ability_shifts(
     There is one column for each summary whose relation to ability is beyond chance and material,
     and usually none. `groups` holds every person. What their `regressors` explain does not count.
     """
-    size, answered = groups.size, groups.answered
+    size, answered = groups.weight, groups.answered
     met = groups.cells.matrix(groups.cells.ones)
     own = _OwnCell(answered, column_of, covariates)
     residual = groups.score - met @ own.fitted(groups.totals[:, None])[:, 0]
@@ -87,7 +87,7 @@ def ability_shifts(
 
 def _features(groups: ScoreGroups, own: _OwnCell, column_of: Array, residual: Array) -> Array:
     """By virtual item, what to add up over a person's answers: hardness, columns, covariates."""
-    size, cells = groups.size, groups.cells
+    size, cells = groups.weight, groups.cells
     share = groups.score / np.maximum(cells.lengths, 1)
     usual, excess = np.array([size * share, size * residual]) @ cells.matrix(cells.ones)
     # Judged within persons, since an adaptive test gives every item the same share correct.
@@ -103,7 +103,7 @@ def _null_variance(
     groups: ScoreGroups, residual: Array, variance: Array, summaries: Array, typical: Array
 ) -> Array:
     """The variance of Σ (summary − typical) × answer, if a person's answers correlate alike."""
-    size, met, sd = groups.size, groups.cells.matrix(groups.cells.ones), np.sqrt(variance)
+    size, met, sd = groups.weight, groups.cells.matrix(groups.cells.ones), np.sqrt(variance)
     sds, variances = met @ sd, met @ variance
     apart, together = size @ variances, size @ sds**2
     correlation = np.clip((size @ residual**2 - apart) / max(together - apart, 1e-9), 0, 1)

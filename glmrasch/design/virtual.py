@@ -101,8 +101,9 @@ def virtual_items(data: Responses, names: list[str]) -> VirtualItems:
         order = np.lexsort([key[answer] for key in reversed(keys)])
         answer, codes = answer[order], np.argsort(order)[codes]
         shape = len(data.persons), len(answer)
-        counts = Counts.from_coordinates(shape, rows, codes, counts.cells.flat(counts.correct))
-        column, person = columns[answer], rows[answer]
+        column, person, steps = columns[answer], rows[answer], counts.cells.ordered
+        scores = counts.cells.flat(counts.points)
+        counts = Counts.from_coordinates(shape, rows, codes, scores, steps and steps.keep(column))
 
     item_of = data.column_item[column]
     sources = (

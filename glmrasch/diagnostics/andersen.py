@@ -50,7 +50,7 @@ def _contrasts(counts: Counts) -> int:
 
 def _above_median(part: Part) -> Array:
     """By row. The cut moves inward if it would leave one side with extreme scores alone."""
-    ability, size = LIMIT_BY_STATUS[part.screened.group_status], part.grouping.groups.size
+    ability, size = LIMIT_BY_STATUS[part.screened.group_status], part.grouping.count
     # Rounded, so that groups with the same score on the kept items stay together.
     ability[part.screened.kept_groups] = np.round(np.asarray(part.fit.ability), 6)
     order = np.argsort(ability)[: np.count_nonzero(~np.isnan(ability))]

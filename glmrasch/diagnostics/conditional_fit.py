@@ -37,11 +37,11 @@ class _Sums:
 
     def __init__(self, part: Part, item_of: Array) -> None:
         self.part, self.item_of, self.member = part, item_of, indicator(item_of)
-        self.cells, self.size = part.table.cells, part.screened.groups.size
+        self.cells, self.size = part.table.cells, part.screened.groups.weight
         self.count = self.cells.by_row(self.size) * self.cells.ones
         self.chance = np.clip(part.given_score.right, 1e-13, 1 - 1e-13)
         self.variance = self.count * self.chance * (1 - self.chance)
-        self.residual = part.table.correct - self.count * self.chance
+        self.residual = part.table.points - self.count * self.chance
 
     def total(self, values: Array) -> Array:
         return np.bincount(self.item_of, self.cells.column_sums(values))

@@ -23,7 +23,7 @@ def ability_distribution(result: Results) -> pd.Series:
 
 def model_curves(ability: Array, difficulty: Array) -> Array:
     """The probability of a correct answer, abilities by items."""
-    return Chances(DenseCells((len(ability), len(difficulty))), ability, difficulty).right
+    return Chances(DenseCells((len(ability), len(difficulty))), ability, difficulty).mean
 
 
 def observed_curves(result: Results, most_points: int = 10) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def observed_curves(result: Results, most_points: int = 10) -> pd.DataFrame:
         for values, weights in (
             (cells.ones, size),
             (cells.ones, size * fitted.ability),
-            (fitted.table.correct, fitted.measured),
+            (fitted.table.points, fitted.measured),
         )
     )
     seen = n > 0

@@ -41,7 +41,7 @@ class Fitted:
         table = problem.items.counts.merge(problem.grouping).keep_columns(self.kept)
         self._answering = table.cells.lengths > 0
         self.table: Counts = table.take(np.flatnonzero(self._answering))
-        self.cells, self.size = self.table.cells, np.asarray(self.table.size)
+        self.cells, self.size = self.table.cells, np.asarray(self.table.count)
         score, length = self.table.score, self.cells.lengths
         self.measured = (score > 0) & (score < length)
         adjusted = np.clip(score, EXTREME_SCORE_ADJUSTMENT, length - EXTREME_SCORE_ADJUSTMENT)

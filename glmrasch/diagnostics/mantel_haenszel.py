@@ -75,7 +75,7 @@ def _tables(pooled: Part, strata: Array, persons: Array, shape: tuple[int, int])
     """Right and wrong answers of some persons, by stratum and item."""
     cells, counts = pooled.screened.groups.cells, pooled.rows(persons)
     group_of = pooled.group_of[persons & (pooled.group_of >= 0)]
-    right = counts.cells.add_rows(counts.correct, cells, group_of)
+    right = counts.cells.add_rows(counts.points, cells, group_of)
     wrong = cells.by_row(np.bincount(group_of, minlength=cells.shape[0])) - right
     place = cells.flat(strata * shape[1] + cells.by_column(np.arange(shape[1])))
     return [

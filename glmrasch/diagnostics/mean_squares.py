@@ -12,7 +12,7 @@ _CACHED_VALUES = 1 << 16
 
 
 def of_items(fitted: Fitted) -> dict[str, Array]:
-    right, wrong, correct = fitted.chances.right, fitted.chances.wrong, fitted.table.correct
+    right, wrong, correct = fitted.chances.mean, fitted.chances.lowest, fitted.table.points
     squares = correct * wrong**2 + fitted.table.incorrect * right**2
     precision = _precision(fitted)
     columns = _statistics(
@@ -29,7 +29,7 @@ def of_items(fitted: Fitted) -> dict[str, Array]:
 
 
 def of_persons(fitted: Fitted) -> dict[str, Array]:
-    cells, right, precision = fitted.cells, fitted.chances.right, _precision(fitted)
+    cells, right, precision = fitted.cells, fitted.chances.mean, _precision(fitted)
     persons = np.flatnonzero(fitted.group_of >= 0)
     groups = fitted.group_of[persons]
     counts = fitted.result.problem.items.counts.take(persons).keep_columns(fitted.kept)
@@ -44,7 +44,7 @@ def of_persons(fitted: Fitted) -> dict[str, Array]:
     for rows in blocks(counts.cells, _CACHED_VALUES):
         part, index = counts.take(rows), cells.take(groups[rows])[1]
         for score, weight in zip(scores, weights, strict=True):
-            score[rows] = part.cells.row_sums(part.correct * weight[index])
+            score[rows] = part.cells.row_sums(part.points * weight[index])
 
     squares, standardised = total(right**2) + scores[0], total(right**2 * precision) + scores[1]
     columns = _statistics(fitted, squares, standardised, total)

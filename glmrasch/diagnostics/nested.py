@@ -51,7 +51,7 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
 def _same_data(one: Problem, other: Problem) -> bool:
     def content(problem: Problem) -> list[Array]:
         counts = problem.data.counts
-        answers = counts.cells.flat(counts.correct)
+        answers = counts.cells.flat(counts.points)
         return [*counts.cells.coordinates(), answers, counts.score]
 
     return one.data is other.data or (

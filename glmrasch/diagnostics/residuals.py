@@ -92,7 +92,7 @@ def _q3(result: Results, adjusted: bool, min_persons: int) -> tuple[Array, Array
 def _residuals(result: Results, data: Responses, standardised: bool) -> tuple[Array, Array]:
     """Cell values of the data: the residuals, zero where there is none, and where there is one."""
     fitted, counts = Fitted(result), result.problem.items.counts
-    cells, sign = counts.cells, 2 * counts.correct.view(np.int8) - 1
+    cells, sign = counts.cells, 2 * counts.points.view(np.int8) - 1
     present = cells.answered & cells.by_row(fitted.group_of >= 0) & cells.by_column(fitted.kept)
     ability = fitted.ability[fitted.group_of]
     difficulty = np.where(fitted.kept, result.difficulty, ability.mean())

@@ -18,19 +18,19 @@ class Chances:
     def __init__(self, cells: Cells, ability: Array, difficulty: Array) -> None:
         centre = difficulty[0] if len(difficulty) else 0.0  # keeps exp in range under any origin
         # One allocation: three of this size would each be handed back to the system every step.
-        self.right, self.wrong, self.variance = odds, _, _ = np.empty((3, *cells.value_shape))
+        self.mean, self.lowest, self.variance = odds, _, _ = np.empty((3, *cells.value_shape))
         cells.outer(np.exp(ability - centre), np.exp(centre - difficulty), out=odds)
         self.ability = ability
-        np.reciprocal(np.add(odds, 1, out=self.wrong), out=self.wrong)  # 1 where not answered
-        self.right *= self.wrong
-        np.multiply(self.right, self.wrong, out=self.variance)
-        self.expected = cells.row_sums(self.right)
+        np.reciprocal(np.add(odds, 1, out=self.lowest), out=self.lowest)  # 1 where not answered
+        self.mean *= self.lowest
+        np.multiply(self.mean, self.lowest, out=self.variance)
+        self.expected = cells.row_sums(self.mean)
         self.information = cells.row_sums(self.variance)
 
     def llf(self, groups: ScoreGroups, difficulty: Array) -> float:
         """The log-likelihood of the responses that `groups` summarises."""
-        by_group = groups.score * self.ability + groups.cells.row_sums(np.log(self.wrong))
-        return float(groups.size @ by_group - groups.totals @ difficulty)
+        by_group = groups.score * self.ability + groups.cells.row_sums(np.log(self.lowest))
+        return float(groups.weight @ by_group - groups.totals @ difficulty)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def solve_abilities(
         chances = Chances(cells, ability, difficulty)
         excess, slope = score - chances.expected, chances.information
         if weighted:
-            skew = cells.row_sums(chances.variance * (1 - 2 * chances.right)) / slope
+            skew = cells.row_sums(chances.variance * (1 - 2 * chances.mean)) / slope
             bend = cells.row_sums(chances.variance * (1 - 6 * chances.variance)) / slope
             excess, slope = excess + skew / 2, np.maximum(slope - (bend - skew**2) / 2, slope / 10)
         step = excess / slope

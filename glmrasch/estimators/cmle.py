@@ -36,12 +36,12 @@ class Conditional:
 def condition(cells: Cells, score: Array, chances: Chances) -> Conditional:
     """Probabilities given each row's score, from `chances` at abilities that suit the scores."""
     score_chance = np.empty(len(score))
-    right, twin = np.empty_like(chances.right), np.empty_like(chances.right)
+    right, twin = np.empty_like(chances.mean), np.empty_like(chances.mean)
 
     def fill(rows: slice) -> None:
         part, index = cells.take(rows)
         # With the rows innermost in memory, products and sums over items are vectorised.
-        p, w = np.asfortranarray(chances.right[index]), np.asfortranarray(chances.variance[index])
+        p, w = np.asfortranarray(chances.mean[index]), np.asfortranarray(chances.variance[index])
         score_chance[rows], right[index], twin[index] = _invert(part, score[rows], p, w)
 
     size = max(_CACHED_CELLS, 32 * cells.size // len(score))
@@ -90,18 +90,18 @@ class ConditionalPoint(Point):
     def __init__(self, joint: JointPoint) -> None:
         self.joint, groups = joint, joint.groups
         self.given = condition(groups.cells, groups.score, joint.chances)
-        expected = groups.cells.column_sums(self.given.right, groups.size)
+        expected = groups.cells.column_sums(self.given.right, groups.weight)
         self.gradient = joint.basis.pull(expected - groups.totals)
 
     @cached_property
     def llf(self) -> float:
-        scores = self.joint.groups.size @ np.log(self.given.score_chance)
+        scores = self.joint.groups.weight @ np.log(self.given.score_chance)
         return self.joint.llf_at_chances - float(scores)
 
     def information(self) -> Array:
         """The covariance of the item totals given the scores."""
         joint, right, twin = self.joint, self.given.right, self.given.twin
-        cells, size = joint.groups.cells, joint.groups.size
+        cells, size = joint.groups.cells, joint.groups.weight
         pairs = pair_covariance(cells, right, twin, size, joint.difficulty, joint.basis)
         return pairs + joint.basis.diagonal(cells.column_sums(right - twin, size))
 

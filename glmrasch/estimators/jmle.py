@@ -44,8 +44,8 @@ class JointPoint(Point):
         self.chances, self.ability = solved.chances, solved.ability
         self._last_step = solved.last_step
         self.variance = cells.matrix(self.chances.variance)
-        expected = cells.column_sums(self.chances.right, groups.size)
-        expected += (groups.size * solved.last_step) @ self.variance
+        expected = cells.column_sums(self.chances.mean, groups.weight)
+        expected += (groups.weight * solved.last_step) @ self.variance
         self.gradient = basis.pull(expected - groups.totals)
 
     @cached_property
@@ -55,18 +55,18 @@ class JointPoint(Point):
     @cached_property
     def llf(self) -> float:
         gain = self.chances.information * self._last_step**2 / 2
-        return self.llf_at_chances + float(self.groups.size @ gain)
+        return self.llf_at_chances + float(self.groups.weight @ gain)
 
     def information(self) -> Array:
-        cells, size, chances = self.groups.cells, self.groups.size, self.chances
+        cells, size, chances = self.groups.cells, self.groups.weight, self.chances
         coupling = chances.variance * cells.by_row(np.sqrt(size / chances.information))
         return self.basis.diagonal(size @ self.variance) - self.basis.gram(cells.matrix(coupling))
 
     def curvature(self) -> Array | Curvature:
         if self.basis.matrix is not None or not isinstance(self.groups.cells, SparseCells):
             return self.information()
-        variance, weight = self.variance, self.groups.size / self.chances.information
-        diagonal = self.groups.size @ variance
+        variance, weight = self.variance, self.groups.weight / self.chances.information
+        diagonal = self.groups.weight @ variance
         return Curvature(lambda d: diagonal * d - (weight * (variance @ d)) @ variance, diagonal)
 
 
@@ -112,4 +112,4 @@ def fit_corrected(groups: ScoreGroups, model: ParameterMap) -> Fit:
 
 def correction_factor(groups: ScoreGroups) -> float:
     """(L − 1)/L, for L the mean number of answers of a person."""
-    return 1 - float(groups.size.sum() / (groups.size @ groups.cells.lengths))
+    return 1 - float(groups.weight.sum() / (groups.weight @ groups.cells.lengths))

@@ -53,20 +53,20 @@ class MarginalPoint(Point):
         self.gradient = np.concatenate(
             [
                 sample.basis.pull(
-                    groups.cells.column_sums(self.right, groups.size) - groups.totals
+                    groups.cells.column_sums(self.right, groups.weight) - groups.totals
                 ),
-                (groups.size * first) @ sample.regressors / self.sd,
-                [groups.size @ (second - 1)],
+                (groups.weight * first) @ sample.regressors / self.sd,
+                [groups.weight @ (second - 1)],
             ]
         )
 
     @cached_property
     def llf(self) -> float:
         groups = self.sample.groups
-        return float(groups.size @ self.posterior.log_marginal - groups.totals @ self.difficulty)
+        return float(groups.weight @ self.posterior.log_marginal - groups.totals @ self.difficulty)
 
     def information(self) -> Array:
-        basis, cells, size = self.sample.basis, self.sample.groups.cells, self.sample.groups.size
+        basis, cells, size = self.sample.basis, self.sample.groups.cells, self.sample.groups.weight
         at, right, (first, second, third, fourth) = self.posterior, self.right, self.moments
         twin = cells.inner(at.weights, at.right**2)
         items = basis.diagonal(cells.column_sums(right - twin, size))
@@ -97,8 +97,8 @@ class BoundaryPoint(Point):
         self.difficulty, mean = sample.unpack(params)
         self.chances = Chances(groups.cells, mean, self.difficulty)
         self.excess = groups.score - self.chances.expected
-        expected = groups.cells.column_sums(self.chances.right, groups.size)
-        by_slope = (groups.size * self.excess) @ sample.regressors
+        expected = groups.cells.column_sums(self.chances.mean, groups.weight)
+        by_slope = (groups.weight * self.excess) @ sample.regressors
         self.gradient = np.concatenate([sample.basis.pull(expected - groups.totals), by_slope])
 
     @cached_property
@@ -107,14 +107,14 @@ class BoundaryPoint(Point):
 
     def information(self) -> Array:
         groups, basis, z = self.sample.groups, self.sample.basis, self.sample.regressors
-        variance, sized = groups.cells.matrix(self.chances.variance), groups.size[:, None] * z
+        variance, sized = groups.cells.matrix(self.chances.variance), groups.weight[:, None] * z
         slopes = sized.T @ (self.chances.information[:, None] * z)
-        items = basis.diagonal(groups.size @ variance)
+        items = basis.diagonal(groups.weight @ variance)
         return _bordered(items, -basis.pull(sized.T @ variance), slopes)
 
     def variance_step(self) -> float:
         """A scoring step in the variance from 0: positive if the likelihood rises inwards."""
-        size, information = self.sample.groups.size, self.chances.information
+        size, information = self.sample.groups.weight, self.chances.information
         return float(size @ (self.excess**2 - information) / (size @ information**2))
 
 
@@ -136,7 +136,7 @@ class _NearZero(Exception):
 def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
     """At sd = 0 the variance of the sd is NaN."""
     # Orthonormal regressors make a step in a slope a step in logits.
-    share = np.sqrt(groups.size / groups.size.sum())
+    share = np.sqrt(groups.weight / groups.weight.sum())
     to_slopes = np.linalg.inv(np.linalg.qr(share[:, None] * regressors, mode="r"))
     sample = Sample(groups, model.basis, regressors @ to_slopes)
     best = _maximise(sample, model)
@@ -170,7 +170,7 @@ def _with(model: ParameterMap, count: int) -> ParameterMap:
 
 def _start(sample: Sample, model: ParameterMap) -> Array:
     groups = sample.groups
-    share = groups.size / groups.size.sum()
+    share = groups.weight / groups.weight.sum()
     coefficients = model.nearest(1.15 * log_odds(groups))
     difficulty = model.basis.difficulties(coefficients)
     ability = rough_abilities(groups.cells, groups.score, difficulty)

@@ -133,7 +133,7 @@ def fit(persons: Counts, model: ParameterMap) -> Fit:
 def count_wins(persons: Counts) -> Matrix:
     cells = persons.cells
     if not isinstance(cells, DenseCells):
-        passed, failed = (cells.matrix(1.0 * v) for v in (persons.correct, persons.incorrect))
+        passed, failed = (cells.matrix(1.0 * v) for v in (persons.points, persons.incorrect))
         return passed.T @ failed
     return _sum_over_persons(_dense_wins, persons, cells, np.float32)
 
@@ -169,7 +169,7 @@ def _sum_over_persons(
 
     def add_panels(part: tuple[Any, Rows, Rows]) -> Array:
         square, rows, items = part
-        answers = persons.correct  # cut it along its memory first
+        answers = persons.points  # cut it along its memory first
         passed = answers.T[items][:, rows] if answers.flags.f_contiguous else answers[rows].T[items]
         failed = None if complete else cells.answered[rows].T ^ passed
         # Longer panels fall out of the cache, but let other threads work meanwhile.
@@ -225,7 +225,7 @@ def _dense_scores(passed: Array, failed: Array | None, upset: Array) -> Array:
 def _sparse_scores(persons: Counts, difficulty: Array) -> Matrix:
     cells = persons.cells
     rows, columns = cells.coordinates()
-    passed, failed = np.flatnonzero(persons.correct), np.flatnonzero(~persons.correct)
+    passed, failed = np.flatnonzero(persons.points), np.flatnonzero(~persons.points)
     n_failed = cells.lengths - persons.score
     partners = n_failed[rows[passed]]
     first_partner = (np.cumsum(n_failed) - n_failed)[rows[passed]]

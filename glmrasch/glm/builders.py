@@ -195,7 +195,7 @@ class FormBuilder:
         )
 
         rows, columns = self.counts.cells.coordinates()
-        right = self.counts.cells.flat(self.counts.correct)
+        right = self.counts.cells.flat(self.counts.points)
         seen = np.zeros(self.counts.cells.shape, dtype=bool)
         seen[rows[right], columns[right]] = True
         possible = patterns.astype(bool).toarray()

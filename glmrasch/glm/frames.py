@@ -37,7 +37,7 @@ def long_frame(counts: Counts, grouping: Grouping, persons: pd.Index, items: Any
         "item": factor(items.codes[columns], items.categories),
         "score": counts.score[rows],
         "group": factor(grouping.group_of[rows], group_labels(grouping)),
-        "response": counts.cells.flat(counts.correct).astype(np.int64),
+        "response": counts.cells.flat(counts.points).astype(np.int64),
     }
     return pd.DataFrame(frame, copy=False)
 
@@ -45,7 +45,7 @@ def long_frame(counts: Counts, grouping: Grouping, persons: pd.Index, items: Any
 def grouped_frame(counts: Counts, grouping: Grouping, items: Any) -> pd.DataFrame:
     merged = counts.merge(grouping)
     rows, columns = merged.cells.coordinates()
-    n, correct = grouping.groups.size.astype(np.int64)[rows], merged.cells.flat(merged.correct)
+    n, correct = grouping.count.astype(np.int64)[rows], merged.cells.flat(merged.points)
     frame = {
         "score": grouping.groups.score[rows],
         "group": factor(rows, group_labels(grouping)),

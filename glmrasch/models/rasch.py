@@ -81,7 +81,7 @@ class Rasch(Specification):
         equivalent_groups &= estimator.marginal
         with blas_threads_for(len(self.items.items)):
             problem = self.problem(marginal=estimator.marginal, equivalent_groups=equivalent_groups)
-            anyone = len(problem.groups.size) > 0
+            anyone = len(problem.groups.weight) > 0
             fit = estimator.fit(problem) if anyone else _anchors_alone(problem, estimator)
         shown = problem.label(fit.coefficients, fit.cov)
         request = self, estimator, reason, equivalent_groups

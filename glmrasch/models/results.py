@@ -103,7 +103,7 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def nobs(self) -> int:
         """The number of persons in the fit."""
-        return int(self.problem.groups.size.sum())
+        return int(self.problem.groups.weight.sum())
 
     @property
     def df_model(self) -> int:
@@ -143,7 +143,7 @@ class Results(Summarised, Calibration, Estimates):
     def _group_ability(self) -> tuple[Array, Array]:
         problem, groups = self.problem, self.problem.groups
         difficulty = self.difficulty[problem.screened.kept_items]
-        if not len(groups.size):
+        if not len(groups.weight):
             ability = variance = np.empty(0)
         elif population := self.fit.population:
             mean, sd = problem.regressors @ population.slopes, population.sd

@@ -176,6 +176,6 @@ def _fitted_population(result: Results) -> Population | None:
         Basis(1, sparse.csr_array(values[:, None])), Constraints.fixing(np.ones(1))
     )
     try:
-        return mmle.fit(groups, fixed, np.ones((len(groups.size), 1))).population
+        return mmle.fit(groups, fixed, np.ones((len(groups.weight), 1))).population
     except (ExistenceError, ConvergenceError):
         return None

@@ -157,7 +157,7 @@ def _expected_groups(difficulty: Array, mean: float, sd: float) -> ScoreGroups:
     given = cmle.condition(cells, score, chances)
     # P(score) at one ability yields the elementary symmetric function, which holds at all.
     log_symmetric = (
-        np.log(given.score_chance) - score * chances.ability - np.log(chances.wrong).sum(axis=1)
+        np.log(given.score_chance) - score * chances.ability - np.log(chances.lowest).sum(axis=1)
     )
     marginal = Posterior(cells, score, difficulty, np.array([mean]), sd).log_marginal
     size = np.exp(log_symmetric + marginal)

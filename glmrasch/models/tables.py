@@ -78,7 +78,7 @@ def _shared_status(of_virtual: Array, item_of: Array, n_items: int) -> Array:
 
 def head_count(problem: Problem, items: pd.DataFrame) -> dict[str, str]:
     """The persons and items by status, and the origin, for the head of a summary."""
-    persons = np.bincount(problem.screened.group_status, problem.grouping.groups.size, len(Status))
+    persons = np.bincount(problem.screened.group_status, problem.grouping.count, len(Status))
     by_label = items["status"].value_counts().reindex(STATUS_LABELS, fill_value=0).to_numpy()
     facts = {"Persons": _tally(persons), "Items": _tally(by_label)}
     facts["Origin"] = problem.items.origin.description

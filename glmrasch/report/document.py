@@ -70,7 +70,7 @@ def render(
     study = Study(result, options, equivalent_groups, by)
 
     sections = {heading: list(_guarded(section, study)) for heading, section in SECTIONS.items()}
-    persons = counted(result.problem.grouping.groups.size.sum(), "person")
+    persons = counted(result.problem.grouping.count.sum(), "person")
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,

@@ -37,7 +37,7 @@ def test_variance_against_every_response_pattern(facets, simulate):
     member, every = np.eye(item_of.max() + 1)[item_of], np.array(list(product([0, 1], repeat=6)))
     cov = 0
     for answered, score, size, w in zip(
-        groups.cells.answered, groups.score, groups.size, weights, strict=True
+        groups.cells.answered, groups.score, groups.weight, weights, strict=True
     ):
         patterns = every[(every.sum(axis=1) == score) & ~every[:, ~answered].any(axis=1)]
         statistics = np.hstack([patterns * w @ member, part.basis.pull(patterns)])

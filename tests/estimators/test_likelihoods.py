@@ -16,7 +16,9 @@ from tests.support import close, simulated
 def objectives(basis):
     data = gr.Responses(simulated(60, 6, missing=0.2))
     groups = gr.Rasch(data).problem().groups
-    regressors = np.column_stack([np.ones(len(groups.size)), np.linspace(-1, 1, len(groups.size))])
+    regressors = np.column_stack(
+        [np.ones(len(groups.weight)), np.linspace(-1, 1, len(groups.weight))]
+    )
     sample, pairs = (
         mmle.Sample(groups, basis, regressors),
         pmle.Pairs.of(pmle.count_wins(data.counts)),

@@ -55,10 +55,10 @@ def _graph(counts: Counts) -> Matrix:
     if not isinstance(counts.cells, DenseCells):
         mixed = np.flatnonzero((counts.score > 0) & (counts.score < counts.cells.lengths))
         counts = counts.take(mixed)
-        return _through_rows(counts.cells, counts.correct, counts.incorrect)
+        return _through_rows(counts.cells, counts.points, counts.incorrect)
     edges = np.zeros((counts.cells.shape[1],) * 2, dtype=bool)
     for part in map(counts.take, blocks(counts.cells, 1 << 22)):
-        edges |= part.correct.astype(np.float32).T @ part.incorrect.astype(np.float32) > 0
+        edges |= part.points.astype(np.float32).T @ part.incorrect.astype(np.float32) > 0
     return edges
 
 
@@ -168,7 +168,7 @@ def find_marginal_direction(
 
     def find(part: Counts, rows: Rows) -> Array | None:
         both = sparse.block_diag([moves, sparse.csr_array(regressors[rows])])
-        graph = _through_rows(part.cells, part.correct, part.incorrect)
+        graph = _through_rows(part.cells, part.points, part.incorrect)
         return graph_direction(graph, sparse.csr_array(both))
 
     return _on_samples(counts, kept, find)

@@ -42,8 +42,8 @@ def require_no_unravelling(items: ItemModel, groups: ScoreGroups, screened: Scre
     if not (mixed & ~screened.kept_items).any():
         return
     plain = np.where(mixed | screened.kept_items, -1, np.arange(len(mixed)))
-    lost = groups.size @ (screen(groups, [plain]).kept_groups & ~screened.kept_groups)
-    everyone = float(groups.size @ (groups.cells.lengths > 0))
+    lost = groups.weight @ (screen(groups, [plain]).kept_groups & ~screened.kept_groups)
+    everyone = float(groups.weight @ (groups.cells.lengths > 0))
     if lost > _MOST_UNRAVELLED * everyone:
         names = listed(items.items[np.unique(items.item_of[mixed & ~screened.kept_items])])
         raise ExistenceError(

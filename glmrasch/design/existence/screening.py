@@ -80,7 +80,7 @@ def screen(
             found = extreme_status(score, length, groups.score, cells.lengths) * extreme
             group_status += found
             rows = np.flatnonzero(found)
-            part, size = cells.take(rows)[0], groups.size[rows]
+            part, size = cells.take(rows)[0], groups.weight[rows]
             perfect = LIMIT_BY_STATUS[found[rows]] > 0
             totals = totals - part.column_sums(part.answered, size * perfect)
             answered = answered - part.column_sums(part.answered, size)
@@ -104,5 +104,5 @@ def screen(
         cells = cells.take(rows)[0]
     if not columns.all():
         cells = cells.keep_columns(columns, cells.answered)[0]
-    kept = ScoreGroups(cells, score[rows], groups.size[rows], totals[columns])
+    kept = ScoreGroups(cells, score[rows], groups.weight[rows], totals[columns])
     return Screened(kept, group_status, item_status)

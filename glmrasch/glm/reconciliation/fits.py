@@ -135,18 +135,18 @@ def _own_cells(builder: FormBuilder, model: int) -> tuple[ScoreGroups, Array]:
     """A row for each unit, holding the model's own observations; and their correct counts."""
     counts, grouping = builder.counts, builder.grouping
     if model == 3:
-        return grouping.groups, counts.merge(grouping).correct
+        return grouping.groups, counts.merge(grouping).points
     totals = counts.totals.astype(float)
     if model == 1:
         return ScoreGroups(
             counts.cells, counts.score, np.ones(len(counts.score)), totals
-        ), counts.correct
+        ), counts.points
     # Model (2): a group's row holds every answer of its members, so each item occurs many times.
     members = counts.take(np.argsort(grouping.group_of, kind="stable"))
     lengths = np.bincount(grouping.group_of, counts.cells.lengths).astype(np.int64)
     starts = np.concatenate([[0], np.cumsum(lengths)])
     cells = SparseCells((len(lengths), len(totals)), starts, members.cells.coordinates()[1])
-    correct = members.cells.flat(members.correct)
+    correct = members.cells.flat(members.points)
     return ScoreGroups(cells, cells.row_sums(correct), np.ones(len(lengths)), totals), correct
 
 
@@ -154,7 +154,7 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
     parameters = builder.problem.map
     groups, correct = _own_cells(builder, model)
     best = jmle.maximum(groups, parameters)
-    point, cells, size = best.point, groups.cells, groups.size
+    point, cells, size = best.point, groups.cells, groups.weight
     cov = covariance(point.information(), parameters)
     information = size * point.chances.information
     coupling = cells.matrix(point.chances.variance * cells.by_row(size))
@@ -193,7 +193,7 @@ def _binomial_fit(groups: ScoreGroups, correct: Array, chances: Chances) -> tupl
     fitted = saturated = 0.0
     for rows in blocks(groups.cells, 1 << 18):
         cells, index = groups.cells.take(rows)
-        parts = cells.by_row(groups.size[rows]), correct[index], chances.right[index]
+        parts = cells.by_row(groups.weight[rows]), correct[index], chances.mean[index]
         n, right, chance = map(cells.flat, parts)
         fitted += binom.logpmf(right, n, chance).sum()
         saturated += binom.logpmf(right, n, right / n).sum()

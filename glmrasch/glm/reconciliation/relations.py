@@ -97,7 +97,7 @@ def table_constants(table: Counts) -> tuple[float, float]:
 
     orderings = saturated = 0.0
     for part in map(table.take, blocks(table.cells, 1 << 18)):
-        right, wrong = part.cells.flat(part.correct), part.cells.flat(part.incorrect)
+        right, wrong = part.cells.flat(part.points), part.cells.flat(part.incorrect)
         n = right + wrong
         orderings += (gammaln(n + 1) - gammaln(right + 1) - gammaln(wrong + 1)).sum()
         saturated += (xlogy(right, right / n) + xlogy(wrong, wrong / n)).sum()
@@ -113,7 +113,7 @@ def _likelihoods(
     yield "deviance: (2) = (1)", gap(two.deviance, one.deviance, 1)
     yield "deviance: (3) = (1) + constant", gap(three.deviance - 2 * saturated, one.deviance, 1)
     merged_persons = len(one.units) - len(two.units)
-    merged_answers = (np.asarray(table.size) - 1) @ table.cells.lengths
+    merged_answers = (np.asarray(table.count) - 1) @ table.cells.lengths
     differences = (
         two.df_resid - one.df_resid - merged_persons,
         two.df_resid - three.df_resid - merged_answers,

@@ -52,7 +52,7 @@ class Reconciliation(Summarised):
         and `added_variance`, which come from model (3). `quotient` is the ratio of the two
         standard errors, and the bounds are those of relation (7).
         """
-        grouped, size = self.fits[3], self.grouping.groups.size
+        grouped, size = self.fits[3], self.grouping.count
         person_variance = self.fits[1].level_variance[self.grouping.example]
         lower, upper = relations.quotient_bounds(grouped, size)
         columns = {

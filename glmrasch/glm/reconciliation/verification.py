@@ -77,7 +77,7 @@ def _answers(problem: Problem, persons: Array) -> Iterator[tuple[Array, Array, A
     counts = problem.items.counts
     for some in np.array_split(persons, counts.cells.lengths[persons].sum() // _CHUNK + 1):
         part = counts.take(some)
-        yield some, *part.cells.coordinates(), part.cells.flat(part.correct).astype(float)
+        yield some, *part.cells.coordinates(), part.cells.flat(part.points).astype(float)
 
 
 def _rows(problem: Problem) -> Iterator[Rows]:

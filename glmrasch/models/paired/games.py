@@ -11,7 +11,7 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.base import limits
-from glmrasch.data.binary import split_column
+from glmrasch.data.coding import code_column
 from glmrasch.data.labels import checked_labels, encode, require_columns
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
@@ -51,7 +51,7 @@ def from_list(
     def place(row: int) -> str:
         return f"row {quoted(games.index[row])} in column {quoted(tie)}"
 
-    tied = np.zeros(len(games), dtype=bool) if tie is None else split_column(games[tie], place)[0]
+    tied = np.zeros(len(games), dtype=bool) if tie is None else code_column(games[tie], place)[0]
     weight = np.ones(len(games)) if count is None else _counts(games[[count]]).ravel()
     host = None
     if home is not None:
@@ -100,7 +100,7 @@ def from_contests(contests: Any) -> Games:
             "for the loser, or 0.5 for both in a tie, and is empty elsewhere."
         )
     first, second = data.column_item[counts.cells.coordinates()[1]].reshape(-1, 2).T
-    first_won = counts.cells.flat(counts.correct)[::2]
+    first_won = counts.cells.flat(counts.points)[::2]
     winner, loser = np.where(first_won, first, second), np.where(first_won, second, first)
     return Games(data.items.rename("player"), winner, loser, np.ones(len(rows)), tie)
 
@@ -135,7 +135,7 @@ def to_contests(data: Any) -> pd.DataFrame:
     person, column = data.counts.cells.coordinates()
     item, passed = (
         len(data.persons) + data.column_item[column],
-        data.counts.cells.flat(data.counts.correct),
+        data.counts.cells.flat(data.counts.points),
     )
     sides = {"winner": np.where(passed, person, item), "loser": np.where(passed, item, person)}
     return pd.DataFrame({side: players[codes] for side, codes in sides.items()})

@@ -1,0 +1,92 @@
+"""The ordered categories of each column of a response matrix.
+
+A column with scores 0 to m has m steps, and step h leads from score h − 1 to h. A right/wrong item
+has one. A *flat* array has one entry for each step, column by column. A *stack* has the step as its
+first axis, and is padded where a column has fewer steps than the longest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    top: Array  # by column: the highest score
+    unused: Array | None = None  # scores × columns: True where the model gives probability 0
+
+    @staticmethod
+    @lru_cache(maxsize=16)
+    def right_wrong(n_columns: int) -> Steps:
+        return Steps(np.ones(n_columns, dtype=np.intp))
+
+    @cached_property
+    def most(self) -> int:
+        return int(self.top.max(initial=1))
+
+    @property
+    def binary(self) -> bool:
+        """Whether the kernels may take their paths for two categories."""
+        return self.most == 1
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.top.sum())
+
+    @cached_property
+    def present(self) -> Array:
+        """The stack that is True for each step that exists."""
+        return np.arange(self.most)[:, None] < self.top
+
+    @cached_property
+    def possible(self) -> Array:
+        """Scores × columns: whether the model allows that score."""
+        within = np.arange(self.most + 1)[:, None] <= self.top
+        return within if self.unused is None else within & ~self.unused
+
+    @cached_property
+    def first(self) -> Array:
+        """By column, the flat position of its first step."""
+        return np.cumsum(self.top) - self.top
+
+    @cached_property
+    def column_of(self) -> Array:
+        return np.repeat(np.arange(len(self.top)), self.top)
+
+    @cached_property
+    def level_of(self) -> Array:
+        """Each step's place in a stack, which is its number less one."""
+        return np.arange(self.size) - self.first[self.column_of]
+
+    def flat(self, stack: Array) -> Array:
+        return stack[0] if self.most == 1 else stack[self.level_of, self.column_of]
+
+    def stack(self, flat: Array) -> Array:
+        """Padded with zeros."""
+        if self.most == 1:
+            return flat[None]
+        stack = np.zeros((self.most, len(self.top), *flat.shape[1:]), flat.dtype)
+        stack[self.level_of, self.column_of] = flat
+        return stack
+
+    def by_column(self, flat: Array) -> Array:
+        """Sums over each column's steps."""
+        return flat if self.most == 1 else self.stack(flat).sum(axis=0)
+
+    def block_diagonal(self, blocks: Array) -> Matrix:
+        """The steps × steps matrix that has `blocks[:, :, c]` for column c."""
+        one, other, column = np.nonzero(self.present[:, None] & self.present)
+        places = self.first[column] + one, self.first[column] + other
+        return sparse.csr_array((blocks[one, other, column], places), (self.size, self.size))
+
+    def keep(self, columns: Array) -> Steps:
+        top = self.top[columns]
+        if self.unused is None:
+            return Steps(top)
+        return Steps(top, self.unused[: top.max(initial=1) + 1, columns])
