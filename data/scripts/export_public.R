@@ -1,4 +1,4 @@
-# Writes raschdat1, lsat6 and verbal_aggression from their public sources.
+# Writes raschdat1, lsat6 and both forms of verbal_aggression from their public sources.
 # Run from the data folder. Needs eRm and lme4.
 save <- function(frame, path) write.csv(frame, path, row.names = FALSE, quote = FALSE)
 
@@ -14,6 +14,8 @@ save(cbind(person = 1:1000, patterns[rep(1:32, counts), ]), "lsat6.csv")
 data(VerbAgg, package = "lme4")
 wide <- with(VerbAgg, tapply(as.integer(r2 == "Y"), list(id, item), sum))
 save(cbind(person = rownames(wide), as.data.frame(wide)), "verbal_aggression.csv")
+wide <- with(VerbAgg, tapply(match(resp, c("no", "perhaps", "yes")) - 1, list(id, item), sum))
+save(cbind(person = rownames(wide), as.data.frame(wide)), "verbal_aggression_ratings.csv")
 persons <- unique(with(VerbAgg, data.frame(person = id, gender = Gender, anger = Anger)))
 save(persons, "covariates/verbal_aggression_persons.csv")
 save(unique(VerbAgg[c("item", "btype", "situ", "mode")]), "covariates/verbal_aggression_items.csv")
