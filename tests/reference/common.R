@@ -30,10 +30,10 @@ centred <- function(estimate, cov) {
   list(difficulty = c(map %*% estimate), cov = unname(map %*% cov %*% t(map)))
 }
 
-save_json <- function(values, name, packages) {
+save_json <- function(values, name, packages, digits = 11) {
   values$versions <- sapply(packages, function(p) format(packageVersion(p)), simplify = FALSE)
   path <- file.path("tests", "reference", name)
-  jsonlite::write_json(values, path, digits = I(11), auto_unbox = TRUE)
+  jsonlite::write_json(values, path, digits = I(digits), auto_unbox = TRUE)
 }
 
 item_sets <- c("raschdat1", "lsat6", "verbal_aggression", "verbal_aggression_holes")
