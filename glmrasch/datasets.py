@@ -10,6 +10,7 @@ from glmrasch.errors import RaschError, listed, quoted
 _PACKAGE = Path(__file__).parent
 # A wheel carries the repository's data folder inside the package.
 _FOLDER = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent / "data"
+_RATINGS = "_ratings"  # ends the name of a data set with ordered categories
 
 
 def names() -> list[str]:
@@ -25,8 +26,16 @@ def load(name: str) -> Responses:
     """
     if name not in names():
         raise RaschError(f"There is no data set {quoted(name)}. There are {listed(names(), 20)}.")
-    covariates = (_FOLDER / "covariates" / f"{name}_{kind}.csv" for kind in ("persons", "items"))
+    covariates = (
+        _FOLDER / "covariates" / f"{name.removesuffix(_RATINGS)}_{kind}.csv"
+        for kind in ("persons", "items")
+    )
+    table = pd.read_csv(_FOLDER / f"{name}.csv", index_col=0)
+    categories = "scores" if name.endswith(_RATINGS) else None
+    if "rater" in table:
+        return Responses.from_long(table.reset_index(), facets="rater", categories=categories)
     return Responses(
-        pd.read_csv(_FOLDER / f"{name}.csv", index_col=0),
+        table,
         *(pd.read_csv(path, index_col=0) if path.exists() else None for path in covariates),
+        categories=categories,
     )
