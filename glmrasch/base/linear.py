@@ -27,7 +27,7 @@ class Basis:
     size: int  # of the coefficients
     matrix: Matrix | None = None
 
-    def difficulties(self, coefficients: Array) -> Array:
+    def apply(self, coefficients: Array) -> Array:
         return coefficients if self.matrix is None else self.matrix @ coefficients
 
     def pull(self, rows: Matrix) -> Matrix:
@@ -42,7 +42,9 @@ class Basis:
         return np.diag(values) if self.matrix is None else self.project(sparse.diags_array(values))
 
     def gram(self, rows: Matrix) -> Array:
-        """`project(rows.T @ rows)`, with no square matrix in the difficulties."""
+        """`project(rows.T @ rows)`, with no matrix larger than `rows` on the way."""
+        if self.matrix is not None and isinstance(rows, np.ndarray) and rows.shape[1] <= len(rows):
+            return self.project(rows.T @ rows)
         pulled = self.pull(rows)
         if sparse.issparse(pulled) and 8 * pulled.nnz > pulled.shape[0] * pulled.shape[1]:
             pulled = pulled.toarray()
@@ -174,7 +176,7 @@ class ParameterMap:
             gap = (constraints.expand(difficulty[constraints.free]) - difficulty).sum()
             per_unit = (1 - constraints.ties.sum(axis=1)).sum()
             return constraints.expand(difficulty[constraints.free] + gap / per_unit)
-        gap = difficulty - basis.difficulties(constraints.offset)
+        gap = difficulty - basis.apply(constraints.offset)
         gram = constraints.reduce_square(_centred_gram(basis.matrix, np.zeros(len(gap), int)))
         moments = constraints.reduce(basis.pull(gap - gap.mean()))
         return constraints.expand(np.linalg.lstsq(gram, moments, rcond=None)[0])

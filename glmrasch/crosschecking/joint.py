@@ -10,8 +10,9 @@ from glmrasch.data.cells import DenseCells, distinct
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.existence.screening import screen
 from glmrasch.errors import ConvergenceError
-from glmrasch.estimators.abilities import Chances, solve_abilities
+from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.jmle import log_odds
+from glmrasch.estimators.kernels.categories import Chances
 
 ADJUSTMENT = 0.3  # score points, by which an extreme score is moved inwards
 

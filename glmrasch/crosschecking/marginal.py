@@ -8,7 +8,7 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.estimators.abilities import Chances
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import Posterior
 from glmrasch.estimators.mmle import MarginalPoint, Sample
 from glmrasch.estimators.newton import Point, covariance, maximise

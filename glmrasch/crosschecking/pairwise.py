@@ -7,7 +7,9 @@ from glmrasch._typing import Array
 from glmrasch.base.linear import Basis, Constraints, ParameterMap
 from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.errors import ConvergenceError
-from glmrasch.estimators.pmle import Pairs, count_wins, fit_pairs
+from glmrasch.estimators.kernels.contests import Contests
+from glmrasch.estimators.kernels.pair_counts import count_wins
+from glmrasch.estimators.pmle import fit_contests
 
 
 def wins(study: Study, kept: Array) -> Array:
@@ -21,9 +23,9 @@ def smoothed(study: Study) -> Solution:
     n_items, n_persons = len(study.data.items), study.answering.groups.weight.sum()
     constant = min(1.0, 0.548 * n_items ** (-0.2 * np.log10(n_persons)))
     kept = np.ones(n_items, dtype=bool)
-    pairs = Pairs.of(wins(study, kept) + constant * (1 - np.eye(n_items)))
+    pairs = Contests.of_wins(wins(study, kept) + constant * (1 - np.eye(n_items)))
     model = ParameterMap(Basis(n_items, None), Constraints.summing_to_zero(np.ones(n_items)))
-    return Solution.centred(kept, fit_pairs(pairs, model).coefficients)
+    return Solution.centred(kept, fit_contests(pairs, model).coefficients)
 
 
 def minimum_chi_square(study: Study) -> Solution:

@@ -8,9 +8,10 @@ from glmrasch._typing import Array
 from glmrasch.crosschecking.origins import Origin
 from glmrasch.crosschecking.pairwise import wins
 from glmrasch.crosschecking.study import Solution, Study
-from glmrasch.estimators.abilities import Chances
+from glmrasch.estimators.kernels.categories import Chances
+from glmrasch.estimators.kernels.contests import Contests
 from glmrasch.estimators.kernels.posterior import Posterior
-from glmrasch.estimators.pmle import Pairs, fit_pairs
+from glmrasch.estimators.pmle import fit_contests
 from glmrasch.readers.programs.output import Printed
 
 _RELATIVE_SLACK = 0.01
@@ -40,7 +41,7 @@ def error_kinds(
 
     if result.fitted_by.likelihood == "pairwise":
         yield from from_cov("a sandwich clustered by person", result.cov)
-        naive = fit_pairs(Pairs.of(wins(study, kept)), problem.map).cov
+        naive = fit_contests(Contests.of_wins(wins(study, kept)), problem.map).cov
         yield from from_cov("those of independent pairs, which understate the error", naive)
     else:
         exact = result.fit.population.joint_cov if result.fit.population else result.fit.cov
@@ -59,7 +60,7 @@ def error_kinds(
         at = Posterior(
             groups.cells, groups.score, difficulty, np.array([solution.mean]), solution.sd
         )
-        variance = groups.cells.inner(at.weights, at.right * (1 - at.right))
+        variance = groups.cells.inner(at.weights, at.at_nodes.variance.T)
         yield diagonal, by_item(1 / groups.cells.column_sums(variance, groups.weight))
 
 

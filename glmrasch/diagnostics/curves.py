@@ -8,7 +8,7 @@ from glmrasch.base.linear import indicator, to_dense
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.responses import Responses
 from glmrasch.diagnostics.fitted import Fitted
-from glmrasch.estimators.abilities import Chances
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.models.results import Results, as_result
 
 

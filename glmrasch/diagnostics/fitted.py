@@ -6,7 +6,8 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.data.counts import Counts
-from glmrasch.estimators.abilities import Chances, solve_abilities
+from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.models.results import Results, as_result
 
 # A zero or perfect score is moved in by this much where it needs a place on the scale.

@@ -102,4 +102,4 @@ def _predictor(problem: Problem, rows: Array, kept: Array, marginal: bool) -> tu
         regression = problem.regression
         regressors = regression.regressors[rows] if regression else np.ones((len(rows), 1))
         design = sparse.hstack([design, sparse.csr_array(regressors)[person]], format="csr")
-    return design, model.basis.difficulties(model.constraints.offset)[columns]
+    return design, model.basis.apply(model.constraints.offset)[columns]

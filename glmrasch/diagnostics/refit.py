@@ -16,7 +16,8 @@ from glmrasch.design.existence.screening import Screened, screen
 from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError
 from glmrasch.estimators import cmle
-from glmrasch.estimators.abilities import Chances
+from glmrasch.estimators.kernels.categories import Chances
+from glmrasch.estimators.kernels.given_score import TwoCategories
 from glmrasch.estimators.newton import Fit
 from glmrasch.models.estimators import CMLE
 from glmrasch.models.results import Results
@@ -40,7 +41,7 @@ class Part:
 
     @property
     def difficulty(self) -> Array:
-        return self.basis.difficulties(self.fit.coefficients)
+        return self.basis.apply(self.fit.coefficients)
 
     @cached_property
     def group_of(self) -> Array:
@@ -60,10 +61,10 @@ class Part:
         return merged.take(np.flatnonzero(screened.kept_groups)).keep_columns(screened.kept_items)
 
     @cached_property
-    def given_score(self) -> cmle.Conditional:
+    def given_score(self) -> TwoCategories:
         groups = self.screened.groups
         chances = Chances(groups.cells, np.asarray(self.fit.ability), self.difficulty)
-        return cmle.condition(groups.cells, groups.score, chances)
+        return TwoCategories(groups.score, chances)
 
 
 def free_parts(counts: Counts) -> list[Part]:

@@ -1,7 +1,7 @@
 """Joint maximum likelihood, with the abilities profiled out.
 
 The ability block of the joint information is diagonal. Eliminating it leaves the Schur
-complement in the difficulties, whose inverse is their block of the full inverse information.
+complement in the thresholds, whose inverse is their block of the full inverse information.
 With one group a person this is model (1) of del Pino et al.; with score groups, model (3).
 """
 
@@ -16,41 +16,43 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis, ParameterMap
 from glmrasch.data.cells import SparseCells
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.estimators.abilities import Chances, solve_abilities
+from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.newton import Curvature, Fit, Maximum, Point, covariance, maximise
 
 
 class JointPoint(Point):
     chances: Chances
     ability: Array
-    variance: Matrix
-    # Logistic terms are self-concordant: any Newton step that moves a logit by 1 or less climbs.
-    safe_step, small_step = 0.5, 1e-3
+    coupling: Matrix  # groups × thresholds: the information that each shares with the ability
+    small_step = 1e-3
 
     def __init__(
         self, groups: ScoreGroups, basis: Basis, coefficients: Array, last: JointPoint | None
     ) -> None:
         self.groups, self.basis = groups, basis
-        self.difficulty: Array = basis.difficulties(coefficients)
+        self.thresholds: Array = basis.apply(coefficients)
         cells = groups.cells
-        # The abilities need only be as exact as the difficulties: the gradient is corrected to
+        # The terms are self-concordant: any Newton step that moves a logit by 1 or less climbs.
+        self.safe_step = 0.5 / cells.steps.most
+        # The abilities need only be as exact as the thresholds: the gradient is corrected to
         # first order for what is left, so Newton's method keeps its rate.
         start, tolerance = None, 0.05
         if last is not None:
-            change = self.difficulty - last.difficulty
-            start = last.ability + last.variance @ change / last.chances.information
+            change = self.thresholds - last.thresholds
+            start = last.ability + last.coupling @ change / last.chances.information
             tolerance = min(tolerance, 1e-10 + np.abs(change).max() / 10)
-        solved = solve_abilities(cells, groups.score, self.difficulty, start, tolerance=tolerance)
+        solved = solve_abilities(cells, groups.score, self.thresholds, start, tolerance=tolerance)
         self.chances, self.ability = solved.chances, solved.ability
         self._last_step = solved.last_step
-        self.variance = cells.matrix(self.chances.variance)
-        expected = cells.column_sums(self.chances.mean, groups.weight)
-        expected += (groups.weight * solved.last_step) @ self.variance
+        self.coupling = cells.step_matrix(self.chances.coupling)
+        expected = cells.step_sums(self.chances.reached, groups.weight)
+        expected += (groups.weight * solved.last_step) @ self.coupling
         self.gradient = basis.pull(expected - groups.totals)
 
     @cached_property
     def llf_at_chances(self) -> float:
-        return self.chances.llf(self.groups, self.difficulty)
+        return self.chances.llf(self.groups, self.thresholds)
 
     @cached_property
     def llf(self) -> float:
@@ -58,14 +60,16 @@ class JointPoint(Point):
         return self.llf_at_chances + float(self.groups.weight @ gain)
 
     def information(self) -> Array:
-        cells, size, chances = self.groups.cells, self.groups.weight, self.chances
-        coupling = chances.variance * cells.by_row(np.sqrt(size / chances.information))
-        return self.basis.diagonal(size @ self.variance) - self.basis.gram(cells.matrix(coupling))
+        cells, weight, chances = self.groups.cells, self.groups.weight, self.chances
+        scaled = chances.coupling * cells.by_row(np.sqrt(weight / chances.information))
+        return chances.item_information(weight, self.basis) - self.basis.gram(
+            cells.step_matrix(scaled)
+        )
 
     def curvature(self) -> Array | Curvature:
         if self.basis.matrix is not None or not isinstance(self.groups.cells, SparseCells):
             return self.information()
-        variance, weight = self.variance, self.groups.weight / self.chances.information
+        variance, weight = self.coupling, self.groups.weight / self.chances.information
         diagonal = self.groups.weight @ variance
         return Curvature(lambda d: diagonal * d - (weight * (variance @ d)) @ variance, diagonal)
 
@@ -83,12 +87,17 @@ class Profile:
 
 
 def log_odds(groups: ScoreGroups) -> Array:
-    """Each item's log odds of failure: a first guess at its difficulty."""
-    return np.log((groups.answered - groups.totals + 0.5) / (groups.totals + 0.5))
+    """Each step's log odds of not being reached."""
+    answered = groups.answered[groups.cells.steps.column_of]
+    return np.log((answered - groups.totals + 0.5) / (groups.totals + 0.5))
+
+
+def first_guess(groups: ScoreGroups, model: ParameterMap) -> Array:
+    return model.nearest(1.15 * log_odds(groups))
 
 
 def maximum(groups: ScoreGroups, model: ParameterMap) -> Maximum[JointPoint]:
-    return maximise(Profile(groups, model.basis), model, model.nearest(1.15 * log_odds(groups)))
+    return maximise(Profile(groups, model.basis), model, first_guess(groups, model))
 
 
 def fit(groups: ScoreGroups, model: ParameterMap) -> Fit:
@@ -104,9 +113,9 @@ def fit_corrected(groups: ScoreGroups, model: ParameterMap) -> Fit:
     constraints = replace(model.constraints, offset=model.constraints.offset / factor)
     plain = fit(groups, replace(model, constraints=constraints))
     coefficients = factor * plain.coefficients
-    difficulty = model.basis.difficulties(coefficients)
-    solved = solve_abilities(groups.cells, groups.score, difficulty)
-    llf = solved.chances.llf(groups, difficulty)
+    thresholds = model.basis.apply(coefficients)
+    solved = solve_abilities(groups.cells, groups.score, thresholds)
+    llf = solved.chances.llf(groups, thresholds)
     return Fit(coefficients, factor * plain.cov, llf, plain.steps, solved.ability, None, factor)
 
 

@@ -15,9 +15,9 @@ from glmrasch._typing import Array
 from glmrasch.base.linear import Basis, ParameterMap
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.errors import ConvergenceError, ExistenceError
-from glmrasch.estimators.abilities import Chances, rough_abilities
-from glmrasch.estimators.jmle import log_odds
-from glmrasch.estimators.kernels.item_pairs import pair_covariance
+from glmrasch.estimators.abilities import rough_abilities
+from glmrasch.estimators.jmle import first_guess
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import Posterior
 from glmrasch.estimators.newton import Fit, Maximum, Point, Population, covariance, maximise
 
@@ -34,10 +34,10 @@ class Sample:
     regressors: Array
 
     def unpack(self, params: Array) -> tuple[Array, Array]:
-        """The difficulties and the groups' prior means."""
+        """The thresholds and the groups' prior means."""
         size = self.basis.size
         slopes = params[size : size + self.regressors.shape[1]]
-        return self.basis.difficulties(params[:size]), self.regressors @ slopes
+        return self.basis.apply(params[:size]), self.regressors @ slopes
 
 
 class MarginalPoint(Point):
@@ -45,16 +45,15 @@ class MarginalPoint(Point):
         self.sample, groups, self.sd = sample, sample.groups, float(np.exp(params[-1]))
         if self.sd > _DIVERGED_SD:
             raise _diverging_sd()
-        self.difficulty, mean = sample.unpack(params)
+        self.thresholds, mean = sample.unpack(params)
         mean = mean if np.ptp(mean) > 1e-13 else mean[:1]
-        self.posterior = at = Posterior(groups.cells, groups.score, self.difficulty, mean, self.sd)
+        self.posterior = at = Posterior(groups.cells, groups.score, self.thresholds, mean, self.sd)
         self.moments = first, second, _, _ = at.moments(4)
-        self.right = groups.cells.inner(at.weights, at.right)
+        self.reached = at.reached()
+        expected = groups.cells.step_sums(self.reached, groups.weight)
         self.gradient = np.concatenate(
             [
-                sample.basis.pull(
-                    groups.cells.column_sums(self.right, groups.weight) - groups.totals
-                ),
+                sample.basis.pull(expected - groups.totals),
                 (groups.weight * first) @ sample.regressors / self.sd,
                 [groups.weight @ (second - 1)],
             ]
@@ -63,26 +62,21 @@ class MarginalPoint(Point):
     @cached_property
     def llf(self) -> float:
         groups = self.sample.groups
-        return float(groups.weight @ self.posterior.log_marginal - groups.totals @ self.difficulty)
+        return float(groups.weight @ self.posterior.log_marginal - groups.totals @ self.thresholds)
 
     def information(self) -> Array:
         basis, cells, size = self.sample.basis, self.sample.groups.cells, self.sample.groups.weight
-        at, right, (first, second, third, fourth) = self.posterior, self.right, self.moments
-        twin = cells.inner(at.weights, at.right**2)
-        items = basis.diagonal(cells.column_sums(right - twin, size))
-        items -= pair_covariance(cells, right, twin, size, self.difficulty, basis)
+        at, reached, (first, second, third, fourth) = self.posterior, self.reached, self.moments
+        items = at.item_information(size, reached, basis)
 
-        # The complete-data scores: p − x for an item, z·d/sd for the slopes, d² − 1 for log sd.
+        # The complete-data scores: P(x ≥ h) − [x ≥ h] for a threshold,
+        # z·d/sd for the slopes, d² − 1 for log sd.
         z = self.sample.regressors / self.sd
         sized = size[:, None] * z
-        if len(at.standard) == 1:  # one prior mean, so the powers can go with the nodes
-            powers = (cells.inner(at.weights, at.right * at.standard**n) for n in (1, 2))
-        else:
-            powers = (cells.inner(at.weights * at.standard**n, at.right) for n in (1, 2))
-        with_slopes = sized.T @ cells.matrix(next(powers))
-        with_sd = cells.column_sums(next(powers), size)
+        with_slopes = sized.T @ cells.step_matrix(at.reached(1))
+        with_sd = cells.step_sums(at.reached(2), size)
         means = np.column_stack([first[:, None] * sized, second * size])
-        cross = basis.pull(means.T @ cells.matrix(right) - np.vstack([with_slopes, with_sd]))
+        cross = basis.pull(means.T @ cells.step_matrix(reached) - np.vstack([with_slopes, with_sd]))
         slopes = sized.T @ ((1 - second + first**2)[:, None] * z)
         mixed = ((2 * first - third + first * second) @ sized)[None]
         spread = size @ (2 * second - fourth + second**2)
@@ -94,23 +88,26 @@ class BoundaryPoint(Point):
 
     def __init__(self, sample: Sample, params: Array) -> None:
         self.sample, groups = sample, sample.groups
-        self.difficulty, mean = sample.unpack(params)
-        self.chances = Chances(groups.cells, mean, self.difficulty)
+        self.thresholds, mean = sample.unpack(params)
+        self.chances = Chances(groups.cells, mean, self.thresholds)
         self.excess = groups.score - self.chances.expected
-        expected = groups.cells.column_sums(self.chances.mean, groups.weight)
+        expected = groups.cells.step_sums(self.chances.reached, groups.weight)
         by_slope = (groups.weight * self.excess) @ sample.regressors
         self.gradient = np.concatenate([sample.basis.pull(expected - groups.totals), by_slope])
 
     @cached_property
     def llf(self) -> float:
-        return self.chances.llf(self.sample.groups, self.difficulty)
+        return self.chances.llf(self.sample.groups, self.thresholds)
 
     def information(self) -> Array:
         groups, basis, z = self.sample.groups, self.sample.basis, self.sample.regressors
-        variance, sized = groups.cells.matrix(self.chances.variance), groups.weight[:, None] * z
+        coupling, sized = (
+            groups.cells.step_matrix(self.chances.coupling),
+            groups.weight[:, None] * z,
+        )
         slopes = sized.T @ (self.chances.information[:, None] * z)
-        items = basis.diagonal(groups.weight @ variance)
-        return _bordered(items, -basis.pull(sized.T @ variance), slopes)
+        items = self.chances.item_information(groups.weight, basis)
+        return _bordered(items, -basis.pull(sized.T @ coupling), slopes)
 
     def variance_step(self) -> float:
         """A scoring step in the variance from 0: positive if the likelihood rises inwards."""
@@ -171,11 +168,11 @@ def _with(model: ParameterMap, count: int) -> ParameterMap:
 def _start(sample: Sample, model: ParameterMap) -> Array:
     groups = sample.groups
     share = groups.weight / groups.weight.sum()
-    coefficients = model.nearest(1.15 * log_odds(groups))
-    difficulty = model.basis.difficulties(coefficients)
-    ability = rough_abilities(groups.cells, groups.score, difficulty)
+    coefficients = first_guess(groups, model)
+    thresholds = model.basis.apply(coefficients)
+    ability = rough_abilities(groups.cells, groups.score, thresholds)
     slopes = (share * ability) @ sample.regressors
-    spread = share @ ((ability - sample.regressors @ slopes) ** 2 - 6 / groups.cells.lengths)
+    spread = share @ ((ability - sample.regressors @ slopes) ** 2 - 6 / groups.cells.highest)
     return np.concatenate([coefficients, slopes, [np.log(max(spread, 0.5)) / 2]])
 
 

@@ -18,7 +18,8 @@ from glmrasch.data.cells import distinct
 from glmrasch.data.table import as_responses
 from glmrasch.design.problem import Problem, Specification
 from glmrasch.errors import RaschError, quoted
-from glmrasch.estimators import pmle
+from glmrasch.estimators.kernels.contests import Contests
+from glmrasch.estimators.kernels.pair_counts import count_wins
 from glmrasch.glm.form import GlmForm, Predictor
 from glmrasch.glm.frames import factor, group_labels, grouped_frame, long_frame
 
@@ -127,9 +128,7 @@ class FormBuilder:
         parameters = self.problem.map
         offset = None
         if parameters.constraints.offset.any():
-            offset = predictor.item_rows @ parameters.basis.difficulties(
-                parameters.constraints.offset
-            )
+            offset = predictor.item_rows @ parameters.basis.apply(parameters.constraints.offset)
         formula = self.formula(model)
         count = len(parameters.constraints.free)
         return GlmForm(
@@ -166,7 +165,7 @@ class FormBuilder:
         return replace(self._form(model, frame, predictor), coding=np.diag(unit))
 
     def _pairwise(self) -> GlmForm:
-        pairs = pmle.Pairs.of(pmle.count_wins(self.counts))
+        pairs = Contests.of_wins(count_wins(self.counts))
         frame = pd.DataFrame(
             {
                 "first": self.items[pairs.first],
@@ -175,7 +174,9 @@ class FormBuilder:
                 "second_only": (pairs.games - pairs.wins).astype(np.int64),
             }
         )
-        rows = indicator(pairs.second, pairs.n_items) - indicator(pairs.first, pairs.n_items)
+        rows = indicator(pairs.second, pairs.n_thresholds) - indicator(
+            pairs.first, pairs.n_thresholds
+        )
         predictor = Predictor(pd.Index([]), np.zeros(0, dtype=np.intp), rows)
         return self._with_columns("pairwise", frame, predictor)
 

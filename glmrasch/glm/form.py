@@ -115,7 +115,7 @@ class GlmForm:
         levels, free = np.split(np.linalg.solve(to_glm, params), [count])
         model = self.problem.map
         coefficients = model.constraints.expand(free)
-        expected = self.predictor.item_rows @ model.basis.difficulties(coefficients)
+        expected = self.predictor.item_rows @ model.basis.apply(coefficients)
         expected += levels[self.predictor.unit_of] if count else 0
         found = glm.predict(params, which="linear")
         self._require(np.allclose(found, expected, atol=1e-6), "formula or offset")

@@ -20,7 +20,8 @@ from glmrasch.design.origin import Calibration
 from glmrasch.design.problem import Problem
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, counted
-from glmrasch.estimators.abilities import Chances, ability_variances, solve_abilities
+from glmrasch.estimators.abilities import ability_variances, solve_abilities
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import expected_abilities
 from glmrasch.estimators.newton import Fit
 from glmrasch.models.displacement import displacement

@@ -22,7 +22,8 @@ from glmrasch.design.existence.screening import (
 from glmrasch.design.virtual import complete_columns, require_covariates
 from glmrasch.errors import ConvergenceError, ExistenceError, RaschError, listed, quoted
 from glmrasch.estimators import mmle
-from glmrasch.estimators.abilities import Chances, solve_abilities
+from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import expected_abilities
 from glmrasch.estimators.newton import Population
 from glmrasch.models.results import Results, as_result
@@ -171,7 +172,7 @@ def _fitted_population(result: Results) -> Population | None:
     counts = problem.screened.remaining(problem.items.counts)
     groups = counts.take(np.flatnonzero(counts.cells.lengths)).group().groups
     # One coefficient, fixed at 1, holds every difficulty in place.
-    values = problem.map.basis.difficulties(result.fit.coefficients)
+    values = problem.map.basis.apply(result.fit.coefficients)
     fixed = ParameterMap(
         Basis(1, sparse.csr_array(values[:, None])), Constraints.fixing(np.ones(1))
     )

@@ -14,8 +14,9 @@ from glmrasch.data.cells import DenseCells
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.data.responses import Responses
 from glmrasch.errors import ExistenceError, RaschError
-from glmrasch.estimators import cmle, jmle
+from glmrasch.estimators import jmle
 from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.kernels.given_score import given_score
 from glmrasch.estimators.kernels.posterior import Posterior
 from glmrasch.models.estimators import ESTIMATORS, estimator_named
 from glmrasch.models.rasch import Rasch
@@ -154,7 +155,7 @@ def _expected_groups(difficulty: Array, mean: float, sd: float) -> ScoreGroups:
     score = np.arange(1, len(difficulty))
     cells = DenseCells((len(score), len(difficulty)))
     chances = solve_abilities(cells, score, difficulty).chances
-    given = cmle.condition(cells, score, chances)
+    given = given_score(score, chances)
     # P(score) at one ability yields the elementary symmetric function, which holds at all.
     log_symmetric = (
         np.log(given.score_chance) - score * chances.ability - np.log(chances.lowest).sum(axis=1)
@@ -162,4 +163,4 @@ def _expected_groups(difficulty: Array, mean: float, sd: float) -> ScoreGroups:
     marginal = Posterior(cells, score, difficulty, np.array([mean]), sd).log_marginal
     size = np.exp(log_symmetric + marginal)
     size *= 1e6 / size.sum()  # the start values add half a person
-    return ScoreGroups(cells, score, size, size @ given.right)
+    return ScoreGroups(cells, score, size, size @ given.reached[0])

@@ -33,7 +33,7 @@ def measure_table(
 def virtual_difficulties(problem: Problem, coefficients: Array) -> Array:
     """By virtual item, with infinities and NaN for those set aside."""
     difficulty = -LIMIT_BY_STATUS[problem.screened.item_status]
-    difficulty[problem.screened.kept_items] = problem.map.basis.difficulties(coefficients)
+    difficulty[problem.screened.kept_items] = problem.map.basis.apply(coefficients)
     return difficulty
 
 

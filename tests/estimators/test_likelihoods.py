@@ -10,6 +10,8 @@ from scipy import integrate, sparse, special, stats
 import glmrasch as gr
 from glmrasch.base.linear import Basis
 from glmrasch.estimators import cmle, jmle, mmle, pmle
+from glmrasch.estimators.kernels.contests import Contests
+from glmrasch.estimators.kernels.pair_counts import count_wins
 from tests.support import close, simulated
 
 
@@ -21,7 +23,7 @@ def objectives(basis):
     )
     sample, pairs = (
         mmle.Sample(groups, basis, regressors),
-        pmle.Pairs.of(pmle.count_wins(data.counts)),
+        Contests.of_wins(count_wins(data.counts)),
     )
 
     def joint(x):

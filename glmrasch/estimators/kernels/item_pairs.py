@@ -1,6 +1,7 @@
-"""Second moments of pairs of items from first moments, in two matrix products.
+"""Second moments of pairs of items.
 
-At any ability, p_i p_j = a_ij p_i + a_ji p_j with a_ij = 1 / (1 − exp(β_j − β_i)). The same holds
+In general they are sums of products, over frequencies or nodes. For two categories they follow from
+first moments. At any ability, p_i p_j = a_ij p_i + a_ji p_j with a_ij = 1 / (1 − exp(β_j − β_i)). The same holds
 after averaging over a posterior, and for the conditional probabilities given a score. Where two
 difficulties nearly tie it cancels badly, and (p_i² + p_j²)/2 is then as close as 1e-11.
 """
@@ -8,6 +9,7 @@ difficulties nearly tie it cancels badly, and (p_i² + p_j²)/2 is then as close
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
@@ -16,6 +18,34 @@ from glmrasch.data.cells import Cells, DenseCells, blocks
 
 _TIE = 1e-5
 _PAIRS_AT_ONCE = 1 << 24
+
+
+def between_items(cells: Cells, values: Array, basis: Basis) -> Array:
+    """Σ v_ih v_jg over rows and terms, for different columns i and j, in the coefficients.
+
+    `values` is steps × terms × cell values.
+    """
+    steps, column_of = cells.steps, cells.steps.column_of
+    if isinstance(cells, DenseCells):
+        stacked = DenseCells((values.shape[1] * cells.shape[0], cells.shape[1]), None, steps)
+        matrix = stacked.step_matrix(values.reshape(steps.most, *stacked.shape))
+        return basis.project(np.where(column_of != column_of[:, None], matrix.T @ matrix, 0))
+    entries = []
+    # Rows of one length make a batch of small dense products.
+    for length in np.unique(cells.lengths[cells.lengths > 1]):
+        at = cells.starts[:-1][cells.lengths == length, None] + np.arange(length)
+        own = values[:, :, at].transpose(2, 3, 0, 1).reshape(len(at), -1, values.shape[1])
+        columns = np.repeat(cells.columns[at], steps.most, axis=1)
+        level = np.tile(np.arange(steps.most), length)
+        exists, place = level < steps.top[columns], steps.first[columns] + level
+        upper = (columns[:, :, None] < columns[:, None]) & exists[:, :, None] & exists[:, None]
+        row, one, other = np.nonzero(upper)
+        entries.append(((own @ own.transpose(0, 2, 1))[upper], place[row, one], place[row, other]))
+    if not entries:
+        return np.zeros((basis.size, basis.size))
+    products, *places = map(np.concatenate, zip(*entries, strict=True))
+    half = basis.project(sparse.csr_array((products, tuple(places)), (steps.size, steps.size)))
+    return half + half.T
 
 
 def half_pair_sums(

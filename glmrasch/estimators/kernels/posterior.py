@@ -1,44 +1,49 @@
 """Posteriors of ability under a normal prior, on an even grid that follows the data.
 
 The trapezoid rule converges geometrically on smooth, decaying integrands. The spacing resolves
-the prior, the narrowest possible likelihood and the logistic curve itself, each to about 1e-12,
+the prior, the narrowest possible likelihood and the category curves themselves, each to about 1e-12,
 and the grid widens until no posterior has weight at its ends.
 """
-
-from functools import cached_property
 
 import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.base import limits
-from glmrasch.data.cells import Cells, DenseCells, blocks
+from glmrasch.base.linear import Basis, indicator
+from glmrasch.data.cells import Cells, DenseCells, Stack, blocks
+from glmrasch.estimators.kernels.categories import Chances, higher_of
+from glmrasch.estimators.kernels.item_pairs import between_items, pair_covariance
 
 
 class Posterior:
     """`weights[row, node]` for rows with prior means `mean`: one each, or one for all."""
 
     def __init__(
-        self, cells: Cells, score: Array, difficulty: Array, mean: Array, sd: float
+        self, cells: Cells, score: Array, thresholds: Array, mean: Array, sd: float
     ) -> None:
-        most_information = cells.lengths.max() / 4
-        spacing = (1 / (0.65 * sd) ** 2 + most_information / 0.85**2 + 1 / 0.65**2) ** -0.5
+        self._cells, self._thresholds, steps = cells, thresholds, cells.steps
+        squares = cells.lengths if steps.most == 1 else cells.weighted_lengths(steps.top**2)
+        most_information = squares.max() / 4
+        spacing = (
+            1 / (0.65 * sd) ** 2 + most_information / 0.85**2 + (steps.most / 0.65) ** 2
+        ) ** -0.5
         answered, m = cells.matrix(cells.ones), (mean - mean.min()) / sd
         by_row = np.column_stack(np.broadcast_arrays(score, m, 1.0, -(m**2) / 2))
         for width in 9 * sd * 1.5 ** np.arange(20):
             count = int((np.ptp(mean) + 2 * width) / spacing) + 2
-            limits.QUADRATURE.check(max(cells.shape) * count)
+            limits.QUADRATURE.check(max(cells.shape[0], steps.present.size) * count)
             self.nodes = mean.min() - width + spacing * np.arange(count)
-            self._logits = self.nodes - difficulty[:, None]
-            self._minus_log_wrong = np.log1p(np.exp(-np.abs(self._logits)))
-            self._minus_log_wrong += np.maximum(self._logits, 0)
+            grid = DenseCells((count, cells.shape[1]), None, cells.ordered)
+            self.at_nodes = Chances(grid, self.nodes, thresholds)
+            log_normaliser = self.at_nodes.log_normaliser.T
             # score × θ − (u − m)²/2, with u the node and m the mean in prior sds, as one product.
             u = (self.nodes - mean.min()) / sd
             weights, spare = np.empty((2, len(score), count))  # one allocation, as in Chances
             np.matmul(by_row, np.array([self.nodes, u, -(u**2) / 2, np.ones(count)]), out=weights)
             if isinstance(answered, np.ndarray):
-                weights -= np.matmul(answered, self._minus_log_wrong, out=spare)
+                weights -= np.matmul(answered, log_normaliser, out=spare)
             else:
-                weights -= answered @ self._minus_log_wrong
+                weights -= answered @ log_normaliser
             peak = weights.max(axis=1)
             weights -= peak[:, None]
             if weights[:, [0, -1]].max() < -27:
@@ -48,13 +53,56 @@ class Posterior:
         total = weights @ np.ones(count)
         weights *= 1 / total[:, None]
         self.weights, self.standard = weights, u - m[:, None]
-        # The log-likelihood of each row, but for −Σ difficulty over its correct answers.
+        # The log-likelihood of each row, but for −Σ threshold over the steps that it reached.
         self.log_marginal = peak + np.log(total * spacing / (sd * np.sqrt(2 * np.pi)))
 
-    @cached_property
-    def right(self) -> Array:
-        """P(correct) by item and node."""
-        return np.exp(self._logits - self._minus_log_wrong)
+    def reached(self, power: int = 0) -> list[Array]:
+        """The posterior means of P(x ≥ h) × ((ability − mean)/sd) ** power, as a stack."""
+        weights, by_node = self.weights, self.at_nodes.reached
+        if power and len(self.standard) == 1:  # one prior mean, so it can go with the nodes
+            by_node = by_node * self.standard.T**power
+        elif power:
+            weights = weights * self.standard**power
+        return [self._cells.inner(weights, level.T) for level in by_node]
+
+    def item_information(self, weight: Array, reached: Stack, basis: Basis) -> Array:
+        """The posterior mean of the information, less the posterior covariance of the score."""
+        cells, by_node = self._cells, np.asarray(self.at_nodes.reached)
+        if cells.steps.binary:
+            right, twin = reached[0], cells.inner(self.weights, by_node[0].T ** 2)
+            pairs = pair_covariance(cells, right, twin, weight, self._thresholds, basis)
+            return basis.diagonal(cells.column_sums(right - twin, weight)) - pairs
+        # Rows that answered the same items differ only in their weights on the nodes.
+        _, examples, sets = np.unique(cells.answered_sets, return_index=True, return_inverse=True)
+        mass, distinct = (
+            indicator(sets).T @ (weight[:, None] * self.weights),
+            cells.take(examples)[0],
+        )
+        weighted = by_node * (mass.T @ distinct.matrix(distinct.ones))
+        own = higher_of(weighted.sum(axis=1)) - 2 * np.einsum("hqi,gqi->hgi", weighted, by_node)
+        means = cells.step_matrix([level * cells.by_row(np.sqrt(weight)) for level in reached])
+        pairs = self._between_items(distinct, mass, basis)
+        return basis.project(cells.steps.block_diagonal(own)) - pairs + basis.gram(means)
+
+    def _between_items(self, cells: Cells, mass: Array, basis: Basis) -> Array:
+        """Σ over rows and nodes of mass × P(x_i ≥ h) × P(x_j ≥ g), for i ≠ j."""
+        steps, by_node = cells.steps, np.asarray(self.at_nodes.reached)
+        if not isinstance(cells, DenseCells):
+            total = np.zeros((basis.size, basis.size))
+            for rows in blocks(cells, (1 << 21) // by_node[:, :, 0].size):
+                part = cells.take(rows)[0]
+                values = part.by_column(by_node) * part.by_row(np.sqrt(mass[rows].T))
+                total += between_items(part, values, basis)
+            return total
+        curves, square = steps.flat(by_node.transpose(0, 2, 1)), np.zeros((steps.size, steps.size))
+        for column, (start, end) in enumerate(
+            zip(steps.first, steps.first + steps.top, strict=True)
+        ):
+            rows = cells.answered[:, column]
+            together = cells.ones[rows, :column].T @ mass[rows]  # earlier columns × nodes
+            partners = curves[:start] * together[steps.column_of[:start]]
+            square[start:end, :start] = curves[start:end] @ partners.T
+        return basis.project(square + square.T)
 
     def moments(self, count: int) -> Array:
         """Each row's posterior means of the first `count` powers of (ability − mean)/sd."""
@@ -70,8 +118,8 @@ class Posterior:
 
 
 def expected_abilities(
-    cells: Cells, score: Array, difficulty: Array, mean: Array, sd: float
+    cells: Cells, score: Array, thresholds: Array, mean: Array, sd: float
 ) -> tuple[Array, Array]:
     """Each row's posterior mean (EAP) and standard deviation."""
-    first, second = Posterior(cells, score, difficulty, mean, sd).moments(2)
+    first, second = Posterior(cells, score, thresholds, mean, sd).moments(2)
     return mean + sd * first, sd * np.sqrt(second - first**2)

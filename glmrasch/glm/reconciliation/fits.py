@@ -19,7 +19,8 @@ from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.problem import Problem
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators import jmle
-from glmrasch.estimators.abilities import Chances, ability_variances
+from glmrasch.estimators.abilities import ability_variances
+from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.newton import covariance
 from glmrasch.glm.builders import FormBuilder
 from glmrasch.glm.estimates import FormEstimates
@@ -177,7 +178,7 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
         coefficients=best.coefficients,
         coefficient_cov=cov,
         item_information=parameters.constraints.reduce_square(
-            parameters.basis.diagonal(size @ point.variance)
+            point.chances.item_information(size, parameters.basis)
         ),
         cross_information=partial(_cross_information, coupling, parameters),
         inverse=partial(_block_inverse, coupling, parameters, information, cov),

@@ -15,6 +15,7 @@ from glmrasch.design.existence.refusals import named_sets
 from glmrasch.design.origin import make_origin
 from glmrasch.errors import ExistenceError, listed
 from glmrasch.estimators import pmle
+from glmrasch.estimators.kernels.contests import Contests
 from glmrasch.models.paired import games as layouts
 from glmrasch.models.paired.games import Games
 from glmrasch.models.paired.results import PairedResults
@@ -73,7 +74,7 @@ class PairedComparison:
             wins = self._wins(at_home=True)
             _require_home_advantage(wins, model)
         # To lose is to be passed, so strength takes the place of difficulty.
-        fit = pmle.fit_pairs(pmle.Pairs.of(wins.T), model)
+        fit = pmle.fit_contests(Contests.of_wins(wins.T), model)
         strength = fit.coefficients[:count], fit.cov[:count, :count]
         return PairedResults(games.players, *strength, games, fit)
 

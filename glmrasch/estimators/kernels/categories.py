@@ -1,0 +1,118 @@
+"""The category kernel: the distribution of each answer, for one ability a row.
+
+log P(k)/P(k − 1) = ability − threshold k. The sufficient statistic of threshold h is whether the
+answer *reaches* step h, x ≥ h. With two categories that is the answer itself.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.base.linear import Basis
+from glmrasch.data.cells import Cells, Stack
+from glmrasch.data.counts import ScoreGroups
+
+
+class Chances:
+    """Probabilities and moments as cell values. An unanswered cell is certain to score 0."""
+
+    lowest: Array  # P(x = 0)
+    mean: Array
+    variance: Array
+    reached: Stack  # P(x ≥ h)
+
+    def __init__(self, cells: Cells, ability: Array, thresholds: Array) -> None:
+        self.cells, self.ability = cells, ability
+        (self._two_categories if cells.steps.binary else self._any_categories)(thresholds)
+        self.expected = cells.row_sums(self.mean)
+        self.information = cells.row_sums(self.variance)
+
+    def _any_categories(self, thresholds: Array) -> None:
+        cells, steps = self.cells, self.cells.steps
+        sums = np.cumsum([0 * steps.top, *steps.stack(thresholds)], axis=0)
+        ability = np.arange(steps.most + 1)[:, None] * self.ability
+        logits = cells.by_row(ability) - cells.by_column(np.where(steps.possible, sums, np.inf))
+        peak = logits.max(axis=0)
+        logits -= peak
+        chances = np.exp(logits, out=logits)
+        total = chances.sum(axis=0)
+        chances *= cells.ones / total
+        chances[0] += 1 - cells.ones
+        self._peak, self._total = peak, total
+        self.by_category, self.lowest, self.reached = chances, chances[0], tail_sums(chances[1:])
+        self.mean = self.reached.sum(axis=0)
+        self.variance = self._central_moment(2)
+
+    def _two_categories(self, thresholds: Array) -> None:
+        centre = thresholds[0] if len(thresholds) else 0.0  # keeps exp in range under any origin
+        # One allocation: three of this size would each be handed back to the system every step.
+        self.mean, self.lowest, self.variance = odds, _, _ = np.empty((3, *self.cells.value_shape))
+        self.cells.outer(np.exp(self.ability - centre), np.exp(centre - thresholds), out=odds)
+        np.reciprocal(np.add(odds, 1, out=self.lowest), out=self.lowest)
+        self.mean *= self.lowest
+        np.multiply(self.mean, self.lowest, out=self.variance)
+        self.reached = self.mean[None]
+
+    def _central_moment(self, power: int) -> Array:
+        terms = (chance * (k - self.mean) ** power for k, chance in enumerate(self.by_category))
+        return sum(terms, np.zeros_like(self.mean))
+
+    @property
+    def log_normaliser(self) -> Array:
+        """log Σ exp(k × ability − the sum of the first k thresholds)."""
+        if self.cells.steps.binary:
+            return -np.log(self.lowest)
+        return (self._peak + np.log(self._total)) * self.cells.ones
+
+    @cached_property
+    def coupling(self) -> Stack:
+        """Cov(x ≥ h, x), which is the information that a threshold shares with the ability."""
+        if self.cells.steps.binary:
+            return self.variance[None]
+        return tail_sums([(k - self.mean) * p for k, p in enumerate(self.by_category) if k])
+
+    def higher_cumulants(self) -> tuple[Array, Array]:
+        """The third and the fourth."""
+        if self.cells.steps.binary:
+            return self.variance * (1 - 2 * self.mean), self.variance * (1 - 6 * self.variance)
+        return self._central_moment(3), self._central_moment(4) - 3 * self.variance**2
+
+    def step_covariance(self, weight: Array) -> Array:
+        """Σ weight × Cov(x ≥ h, x ≥ g), as steps × steps × columns."""
+        cells, most = self.cells, self.cells.steps.most
+        if cells.steps.binary:
+            return cells.column_sums(self.variance, weight)[None, None]
+        blocks, below = np.empty((most, most, cells.shape[1])), np.zeros_like(self.mean)
+        for low in range(most):
+            below += self.by_category[low]
+            for high in range(low, most):
+                covariance = cells.column_sums(below * self.reached[high], weight)
+                blocks[low, high] = blocks[high, low] = covariance
+        return blocks
+
+    def item_information(self, weight: Array, basis: Basis) -> Array:
+        """The information on the coefficients, with the abilities known."""
+        blocks = self.step_covariance(weight)
+        if self.cells.steps.binary:
+            return basis.diagonal(blocks[0, 0])
+        return basis.project(self.cells.steps.block_diagonal(blocks))
+
+    def llf(self, groups: ScoreGroups, thresholds: Array) -> float:
+        """The log-likelihood of the responses that `groups` summarises."""
+        by_group = groups.score * self.ability - self.cells.row_sums(self.log_normaliser)
+        return float(groups.weight @ by_group - groups.totals @ thresholds)
+
+
+def tail_sums(stack: Stack) -> Array:
+    """Each level plus all those above it. NumPy's cumsum is slow along the first axis."""
+    tails = np.array(stack)
+    for level in range(len(tails) - 2, -1, -1):
+        tails[level] += tails[level + 1]
+    return tails
+
+
+def higher_of(by_step: Array) -> Array:
+    """From E(x ≥ h) by step and column to E(x ≥ h and x ≥ g), as steps × steps × columns."""
+    levels = np.arange(len(by_step))
+    return by_step[np.maximum(levels, levels[:, None])]

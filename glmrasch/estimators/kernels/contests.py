@@ -1,0 +1,149 @@
+"""Pairs of answers, each given its total.
+
+Given that two items add up to t, the first item's score follows a partial-credit model at ability
+0. Its *link* from h − 1 to h takes the second item from t − h + 1 to t − h, so the link's threshold
+is the difference of those two steps' thresholds. Two right/wrong items have one link: a game.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import Basis, indicator
+from glmrasch.data.cells import DenseCells
+from glmrasch.data.steps import Steps
+from glmrasch.estimators.kernels.categories import Chances
+from glmrasch.estimators.newton import Curvature
+
+_DIRECT_SOLVE = 500  # coefficients; past this, steps are by conjugate gradients
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Two columns, the score on each, and how often that happened."""
+
+    first: Array
+    first_score: Array
+    second: Array
+    second_score: Array
+    count: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Contests:
+    n_thresholds: int
+    cells: DenseCells  # one row, with a column for each contest and a step for each link
+    played: Array  # by contest
+    # By link: the two thresholds, and how often the first item's was reached.
+    first: Array
+    second: Array
+    wins: Array
+    is_table: bool = False  # one link for each pair that met, with first < second, sorted
+
+    @classmethod
+    def of_wins(cls, wins: Matrix) -> Contests:
+        """From a square table: `wins[i, j]` is how often i was passed and j failed."""
+        games = wins + wins.T
+        if sparse.issparse(wins):
+            # The imaginary part carries the wins on the pattern of the games.
+            upper = sparse.triu(games + 1j * wins, 1, format="csr").tocoo()
+            first, second = upper.row.astype(np.intp), upper.col.astype(np.intp)
+            won, played = upper.data.imag.copy(), upper.data.real.copy()
+        else:
+            first, second = np.nonzero(np.triu(games, 1))
+            won, played = wins[first, second], games[first, second]
+        return cls(wins.shape[0], DenseCells((1, len(won))), played, first, second, won, True)
+
+    @classmethod
+    def of_outcomes(cls, outcomes: Outcomes, steps: Steps) -> Contests:
+        """One contest for each outcome, whose total must be possible in more than one way."""
+        one, other = outcomes.first, outcomes.second
+        total = outcomes.first_score + outcomes.second_score
+        low = np.maximum(total - steps.top[other], 0)
+        top, unused = np.minimum(total, steps.top[one]) - low, None
+        if steps.unused is not None:
+            own = np.minimum(low + np.arange(top.max(initial=1) + 1)[:, None], low + top)
+            unused = steps.unused[own, one] | steps.unused[total - own, other]
+        links = Steps(top, unused)
+        at = links.column_of
+        step = low[at] + links.level_of + 1
+        return cls(
+            steps.size,
+            DenseCells((1, len(top)), None, links),
+            outcomes.count,
+            steps.first[one][at] + step - 1,
+            steps.first[other][at] + total[at] - step,
+            outcomes.count[at] * (outcomes.first_score[at] >= step),
+        )
+
+    @cached_property
+    def games(self) -> Array:
+        """By link."""
+        return self.played if self.is_table else self.played[self.cells.steps.column_of]
+
+    def gaps(self, thresholds: Array) -> Array:
+        return thresholds[self.first] - thresholds[self.second]
+
+    def chances(self, gaps: Array) -> Chances:
+        return Chances(self.cells, np.zeros(1), gaps)
+
+    def shortfall(self, chances: Chances) -> Array:
+        """By link: the expected wins less the observed."""
+        return self.games * self.cells.steps.flat(np.asarray(chances.reached)[:, 0]) - self.wins
+
+    def by_threshold(self, of_first: Array, of_second: Array) -> Array:
+        sums = np.bincount(self.second, of_second, self.n_thresholds)
+        if not self.is_table:
+            return sums + np.bincount(self.first, of_first, self.n_thresholds)
+        # bincount is slow on sorted labels, since each addition waits for the last.
+        sums[self._leaders] += np.add.reduceat(of_first, self._starts[self._leaders])
+        return sums
+
+    def information(self, chances: Chances, basis: Basis) -> Array:
+        if not self.is_table:
+            size = self.n_thresholds
+            differences = indicator(self.first, size) - indicator(self.second, size)
+            links = self.cells.steps.block_diagonal(
+                chances.step_covariance(np.ones(1)) * self.played
+            )
+            return basis.project(differences.T @ links @ differences)
+        weights, diagonal = self._weights(chances)
+        if basis.matrix is not None:
+            half = basis.project(self._upper(weights))
+            return basis.diagonal(diagonal) - half - half.T
+        information = np.diag(diagonal)
+        information[self.first, self.second] = information[self.second, self.first] = -weights
+        return information
+
+    def curvature(self, chances: Chances, basis: Basis) -> Array | Curvature:
+        if basis.size <= _DIRECT_SOLVE or not self.is_table:
+            return self.information(chances, basis)
+        weights, diagonal = self._weights(chances)
+        upper = self._upper(weights)
+
+        def times(coefficients: Array) -> Array:
+            change = basis.apply(coefficients)
+            return basis.pull(diagonal * change - upper @ change - change @ upper)
+
+        squared = Basis(basis.size, None if basis.matrix is None else basis.matrix**2)
+        return Curvature(times, squared.pull(diagonal))
+
+    def _weights(self, chances: Chances) -> tuple[Array, Array]:
+        weights = self.games * chances.variance[0]
+        return weights, self.by_threshold(weights, weights)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.searchsorted(self.first, np.arange(self.n_thresholds + 1))
+
+    @cached_property
+    def _leaders(self) -> Array:
+        return np.flatnonzero(np.diff(self._starts))
+
+    def _upper(self, values: Array) -> Matrix:
+        return sparse.csr_array((values, self.second, self._starts), (self.n_thresholds,) * 2)

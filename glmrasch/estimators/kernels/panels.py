@@ -1,0 +1,55 @@
+"""Sums over the persons of a dense right/wrong matrix, in pieces that stay in the cache."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glmrasch._typing import Array
+from glmrasch.base.threads import map_ahead
+from glmrasch.data.cells import DenseCells, Rows, blocks
+from glmrasch.data.counts import Counts
+
+_PANEL = 1 << 15  # cells that stay in the cache
+_TASK = 1 << 19  # cells that are worth a thread
+_PERSONS_A_BOOKLET = 200
+
+
+def sum_over_persons(
+    kernel: Callable[[Any, Array, Array | None], Array],
+    persons: Counts,
+    cells: DenseCells,
+    dtype: type,
+) -> Array:
+    """Add up `kernel(square, passed, failed)` over panels of items × persons, on a few threads.
+
+    `square` says where a panel's items stand in the whole table, and `failed` is None where all
+    was answered. Booklets go one at a time, on their own items.
+    """
+    n_persons, n_items = cells.shape
+    complete = cells.mask is None
+    parts: list[tuple[Any, Rows, Rows]]
+    if not complete and (sets := cells.answered_sets).max() * _PERSONS_A_BOOKLET < n_persons:
+        booklets = np.split(np.argsort(sets, kind="stable"), np.cumsum(np.bincount(sets))[:-1])
+        own = ((rows, np.flatnonzero(cells.answered[rows[0]])) for rows in booklets)
+        parts, complete = [(np.ix_(items, items), rows, items) for rows, items in own], True
+    else:
+        parts = [(..., rows, slice(None)) for rows in blocks(cells, max(_TASK, 4 * n_items**2))]
+
+    def add_panels(part: tuple[Any, Rows, Rows]) -> Array:
+        square, rows, items = part
+        answers = persons.points  # cut it along its memory first
+        passed = answers.T[items][:, rows] if answers.flags.f_contiguous else answers[rows].T[items]
+        failed = None if complete else cells.answered[rows].T ^ passed
+        # Longer panels fall out of the cache, but let other threads work meanwhile.
+        step = max(_PANEL * min(len(parts), 4) // max(len(passed), 1), 4 * len(passed))
+        total = np.zeros((len(passed),) * 2)
+        for span in (np.s_[:, at : at + step] for at in range(0, passed.shape[1], step)):
+            wrong: Array | None = None if failed is None else failed[span].astype(dtype, order="C")
+            total += kernel(square, passed[span].astype(dtype, order="C"), wrong)
+        return total
+
+    table = np.zeros((n_items, n_items))
+    for (square, _, _), total in zip(parts, map_ahead(add_panels, parts), strict=True):
+        table[square] += total
+    return table
