@@ -19,6 +19,8 @@ from glmrasch.glm.builders import glm_form as glm_form
 from glmrasch.glm.frames import to_grouped as to_grouped
 from glmrasch.glm.frames import to_long as to_long
 from glmrasch.glm.reconciliation.result import reconcile as reconcile
+from glmrasch.models.bias import bias_study as bias_study
+from glmrasch.models.bias import jmle_limit as jmle_limit
 from glmrasch.models.comparison import compare as compare
 from glmrasch.models.paired.games import to_contests as to_contests
 from glmrasch.models.paired.model import PairedComparison as PairedComparison
@@ -27,8 +29,6 @@ from glmrasch.models.results import Results as Results
 from glmrasch.models.scoring import information as information
 from glmrasch.models.scoring import score as score
 from glmrasch.models.scoring import score_table as score_table
-from glmrasch.models.simulation import bias_study as bias_study
-from glmrasch.models.simulation import jmle_limit as jmle_limit
 from glmrasch.models.simulation import simulate as simulate
 from glmrasch.readers.reading import read as read
 from glmrasch.readers.tabulation import tabulate as tabulate

@@ -48,3 +48,16 @@ def frame(*rows):
 
 def close(found, expected, tolerance=1e-8):
     np.testing.assert_allclose(np.asarray(found, float), expected, atol=tolerance, rtol=0)
+
+
+def ordered_case(name):
+    """The cases of `reference/ordered_common.R`."""
+    if name == "wide5":
+        first = pd.read_csv(Path(__file__).parents[1] / "data" / "essay_ratings.csv")
+        return gr.Responses.from_long(
+            first.drop_duplicates(["person", "item"]), categories="scores"
+        )
+    wide = matrix("verbal_aggression_ratings" + "_holes" * name.endswith("holes"))
+    if name.startswith("mixed"):
+        wide.iloc[:, ::3] = wide.iloc[:, ::3].clip(upper=1)
+    return gr.Responses(wide, categories="scores")

@@ -1,6 +1,6 @@
-"""The one linear map behind every model: `difficulty = offset + W @ params`.
+"""The one linear map behind every model: `thresholds = offset + W @ params`.
 
-It is kept in two factors. A `Basis` takes a formula's coefficients to the difficulties, and
+It is kept in two factors. A `Basis` takes the coefficients to the thresholds, and
 `Constraints` takes the free parameters to coefficients that obey the restriction or anchors.
 """
 
@@ -22,7 +22,7 @@ _WORTH_THREADS = 1 << 20  # entries of a sparse matrix
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """`difficulty = matrix @ coefficients`; with no matrix, the coefficients are difficulties."""
+    """`thresholds = matrix @ coefficients`; with no matrix, the coefficients are thresholds."""
 
     size: int  # of the coefficients
     matrix: Matrix | None = None
@@ -43,7 +43,8 @@ class Basis:
 
     def gram(self, rows: Matrix) -> Array:
         """`project(rows.T @ rows)`, with no matrix larger than `rows` on the way."""
-        if self.matrix is not None and isinstance(rows, np.ndarray) and rows.shape[1] <= len(rows):
+        is_narrow = isinstance(rows, np.ndarray) and rows.shape[1] <= min(len(rows), 2 * self.size)
+        if self.matrix is not None and is_narrow:
             return self.project(rows.T @ rows)
         pulled = self.pull(rows)
         if sparse.issparse(pulled) and 8 * pulled.nnz > pulled.shape[0] * pulled.shape[1]:
@@ -103,13 +104,21 @@ class Constraints:
             if sizes.max() > 1e-9 * scale[at]:
                 pivots[at] = int((sizes >= 1e-3 * sizes.max()).argmax())
                 unit = row / row[pivots[at]]
-                system -= np.outer(system[:, pivots[at]], unit)
+                touched = np.flatnonzero(system[:, pivots[at]])
+                system[touched] -= np.outer(system[touched, pivots[at]], unit)
                 system[at] = unit
         solved, tied = system[list(pivots)], np.array(list(pivots.values()), dtype=np.intp)
         free = np.setdiff1d(np.arange(rows.shape[1]), tied)
         offset = np.zeros(rows.shape[1])
         offset[tied] = solved[:, -1]
         return cls(offset, free, tied, -solved[:, free])
+
+    def restricted(self, rows: Matrix, values: Array) -> Constraints:
+        """These constraints, and `rows @ coefficients = values` as `solving` takes it."""
+        own = np.zeros((len(self.tied), len(self.offset)))
+        own[np.arange(len(own)), self.tied], own[:, self.free] = 1, -self.ties
+        system = np.vstack([own, to_dense(rows)]), np.append(self.offset[self.tied], values)
+        return Constraints.solving(*system)
 
     def expand(self, params: Array) -> Array:
         return self.offset + self.lift(params)
@@ -179,7 +188,9 @@ class ParameterMap:
         gap = difficulty - basis.apply(constraints.offset)
         gram = constraints.reduce_square(_centred_gram(basis.matrix, np.zeros(len(gap), int)))
         moments = constraints.reduce(basis.pull(gap - gap.mean()))
-        return constraints.expand(np.linalg.lstsq(gram, moments, rcond=None)[0])
+        # A little ridge leaves alone whatever only adds a constant.
+        gram[np.diag_indices_from(gram)] += 1e-9 * (1 + gram.diagonal())
+        return constraints.expand(np.linalg.solve(gram, moments))
 
     def to_sparse(self) -> Matrix:
         """W itself."""

@@ -17,6 +17,7 @@ EXAMPLES = (
     "exam.xlsx",
     "exam.csv --method jmle --missing 9 -o items.csv",
     "exam.csv --persons --format csv",
+    "survey.csv --categories 1:5 --reverse Q3,Q7 --steps common",
     "choices.csv --key BADCA --anchors items.csv",
     "exam.sav --method mmle --ability gender --format json",
 )
@@ -35,6 +36,7 @@ def run(arguments: Namespace) -> int:
     banked = None if keywords["anchors"] is None else keywords["anchors"].attrs["method"]
     estimator = ESTIMATORS.get(arguments.method or str(banked))
     needs_rows = arguments.persons or arguments.difficulty or arguments.ability
+    needs_rows = needs_rows or arguments.steps not in ("item", "common")
     data = job.responses() if needs_rows or (estimator and estimator.needs_rows) else job.counts()
     result = Rasch(data, **keywords).fit(**given(arguments, *FITTING))
     persons = result.persons if arguments.persons else None
@@ -44,12 +46,21 @@ def run(arguments: Namespace) -> int:
             return result.summary()
         return f"{result.summary()}\n\n{Summary.of('Abilities', tables={'Persons': persons})}"
 
-    table = (result.items if persons is None else persons).assign(method=result.fitted_by.name)
+    table = (_items(result) if persons is None else persons).assign(method=result.fitted_by.name)
     notes = [note for note in result.notes if note not in result.cautions]
     if result.reason:
         notes.insert(0, f"{result.estimator} was chosen because {result.reason}.")
     job.deliver(text, table, _document(result, persons), notes)
     return DONE
+
+
+def _items(result: Results) -> pd.DataFrame:
+    """One row per item, with any thresholds beside it, so that the file serves as anchors."""
+    if result.steps is None:
+        return result.items
+    listed = result.thresholds[["threshold", "se"]].fillna("nan")  # an empty cell is no threshold
+    wide = listed.unstack("step").rename(columns={"se": "threshold_se"})
+    return result.items.join(wide.set_axis([f"{name}_{step}" for name, step in wide], axis=1))
 
 
 def _document(result: Results, persons: pd.DataFrame | None) -> dict[str, Any]:
@@ -64,6 +75,8 @@ def _document(result: Results, persons: pd.DataFrame | None) -> dict[str, Any]:
         "population": population,
         "coefficients": coefficients,
         "items": result.items,
+        "steps": result.steps,
+        "thresholds": None if result.steps is None else result.thresholds,
         "persons": persons,
     }
     return {name: part for name, part in parts.items() if part is not None}

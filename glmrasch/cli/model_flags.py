@@ -7,7 +7,7 @@ from typing import Any
 from glmrasch.models.estimators import METHODS
 from glmrasch.readers.programs.anchors import read_anchors
 
-MODEL = ("restriction", "anchors", "difficulty")
+MODEL = ("restriction", "anchors", "difficulty", "steps")
 FITTING = ("method", "bias_correction", "equivalent_groups")
 
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -15,9 +15,15 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "anchors": {
         "metavar": "PATH",
         "type": Path,
-        "help": "difficulties to fix: the CSV or JSON of fit",
+        "help": "the CSV or JSON of fit, to fix its items",
     },
     "difficulty": {"metavar": "FORMULA", "help": "explain difficulty, as in 'item + item:gender'"},
+    "steps": {
+        "metavar": "WHO",
+        "default": "item",
+        "help": "who shares steps: item (partial credit, the default), common (rating scale), or an "
+        "item covariate or facet",
+    },
     "ability": {"metavar": "FORMULA", "help": "MMLE: regress ability on covariates"},
     "method": {
         "type": str.lower,

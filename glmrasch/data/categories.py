@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -144,6 +145,22 @@ def pooled(item: Hashable, one: Scale, other: Scale) -> Scale:
             f"{listed(other.by_score, 12)} in another. Declare the same categories= for both."
         )
     return one
+
+
+def require_same_categories(old: pd.Index, before: Scales, new: pd.Index, after: Scales) -> None:
+    """Anchors hold only where an item is scored as it was. Its codes may have changed."""
+    for item, at, scale in zip(
+        new, old.get_indexer(new), after or repeat(RIGHT_WRONG), strict=False
+    ):
+        known = before[at] if before and at >= 0 else RIGHT_WRONG
+        grew = known.open and known.top < scale.top
+        flipped = list(map(key, known.by_score[::-1])) == list(map(key, scale.by_score))
+        if at >= 0 and (flipped or (known.top != scale.top and not grew)):
+            raise RaschError(
+                f"Item {quoted(item)} has the categories {listed(known.by_score, 12)} in the "
+                f"anchors and {listed(scale.by_score, 12)} in the data. Give the data the same "
+                "categories= and reverse=."
+            )
 
 
 def by_item(items: pd.Index, scales: Scales) -> pd.Series:

@@ -167,7 +167,7 @@ class Formula:
             raise RaschError(
                 f"No estimator can identify the term {quoted(terms[-1])} in {self.terms.text!r}: "
                 f"the columns {listed(np.array(self.names)[involved].tolist())} are empty or "
-                "determine one another. Remove or recode it."
+                "determine one another. Remove or recode it, or use center() if it is far from 0."
             )
 
     def terms_moved(self, matrix: Matrix, direction: Array) -> list[str]:

@@ -48,8 +48,10 @@ class FormulaItems(ItemModel):
         return pd.MultiIndex.from_frame(self.virtual.frame)
 
     @property
-    def response_covariates(self) -> pd.DataFrame | None:
-        return self.virtual.frame[names] if (names := self.virtual.answer_names) else None
+    def response_covariates(self) -> Matrix | None:
+        reads, names = self.formula.terms.reads, set(self.virtual.answer_names)
+        spans = [span for term, span in self.formula.spans.items() if names & set(reads(term))]
+        return self.matrix[:, np.r_[tuple(spans)]] if spans else None
 
     def person_factors(self, term: tuple[str, ...]) -> tuple[str, ...]:
         """The factors of a term that read person covariates alone."""
@@ -100,21 +102,24 @@ class FormulaItems(ItemModel):
         """The map for the `kept` virtual items, where the abilities absorb some directions.
 
         Each such direction is fixed as the origin is: within every group of persons, the weighted
-        difficulties sum to zero, or to the sum of the anchors.
+        difficulties sum to zero or, with anchors, to the same in each group.
         """
         origin, matrix = self.origin, self.matrix[kept]
-        anchors, anchored = np.nan_to_num(origin.anchors), origin.anchored
         whole = np.bincount(self.item_of, ~kept, len(self.items)) == 0
-        if not np.bincount(self.item_of, minlength=len(self.items))[anchored].all():
+        if not np.bincount(self.item_of, minlength=len(self.items))[origin.anchored].all():
             raise RaschError("Under this formula an anchored item needs at least one response.")
         weights = origin.weights_on(whole, self.items)
         features, sums = self._crossing.features, self._crossing.weighted_sums(weights)
-        levels = features @ (sums @ absorbed) / features.shape[0]
-        undetermined = self.undetermined(kept).T
-        fixed = self.item_rows(kept)[anchored].toarray()
+        levels = features @ (sums @ absorbed)
+        if origin.given and levels.size:  # the anchors fix the mean level
+            centred = (levels - levels.mean(axis=0)) / np.linalg.norm(levels, axis=0)
+            axes, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+            levels = axes[:, sizes > 1e-8]
+        anchors = origin.anchors
+        anchored = ~np.isnan(anchors) & (np.bincount(self.item_of, kept, len(anchors)) > 0)
+        undetermined, fixed = self.undetermined(kept).T, self.item_rows(kept)[anchored].toarray()
         rows = np.vstack([undetermined, fixed, levels.T @ features @ sums])
-        at_anchors = levels.sum(axis=0) * (weights @ anchors)
-        values = np.concatenate([np.zeros(len(undetermined)), anchors[anchored], at_anchors])
+        values = np.pad(anchors[anchored], (len(undetermined), levels.shape[1]))
         constraints = Constraints.solving(rows, values)
         missed = np.abs(fixed @ constraints.offset - anchors[anchored]) > 1e-6
         if missed.any():
@@ -165,16 +170,26 @@ class FormulaItems(ItemModel):
             shown &= names != INTERCEPT  # it only restates the restriction
         return names[shown], rows[np.flatnonzero(shown)]
 
-    def beside_abilities(self, ability: str | None) -> tuple[Regression | None, Array]:
-        """An item × group term holds the groups' difference in level, which joins the regression.
+    def _person_parts(self) -> list[tuple[str, ...]]:
+        """Each term's factors that read persons alone, and the person covariates in the others."""
+        parts = []
+        for term in self.formula.spans:
+            parts.append(own := self.person_factors(term))
+            mixed = self.formula.terms.reads([code for code in term if code not in own])
+            names = (name for name in mixed if name in self._of_person)
+            parts += [(name if name.isidentifier() else f"Q({name!r})",) for name in names]
+        return [part for part in dict.fromkeys(parts) if part]
 
-        That belongs to the abilities; left out, a true difference would be taken for DIF.
+    def beside_abilities(self, ability: str | None) -> tuple[Regression | None, Array]:
+        """Whatever the formula reads of the persons joins the regression.
+
+        Left out, a true difference between groups in ability would be taken for DIF.
         """
         regression = Regression.of(self.data, ability or "1")
         answering = self.counts.cells.lengths > 0
         directions = self.person_directions
         levels = self.by_person(directions)[answering]
-        for part in dict.fromkeys(filter(None, map(self.person_factors, self.formula.spans))):
+        for part in self._person_parts():
             name = term_name(part)
             columns = Regression.of(self.data, name).regressors[answering]
             present = _spans(regression.regressors[answering], columns)
@@ -184,7 +199,7 @@ class FormulaItems(ItemModel):
                         f"The term {quoted(name)} is in the ability formula, so MMLE cannot also "
                         "fit it as a difficulty. Keep it in one of the two."
                     )
-            elif not present and _spans(levels, columns):
+            elif not present:
                 ability = f"{ability} + {name}" if ability else name
                 note = f"{quoted(name)} was added to the ability formula, lest it pass for DIF."
                 regression = Regression.of(self.data, ability, (*regression.notes, note))

@@ -11,8 +11,10 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis, Constraints, ParameterMap
+from glmrasch.data.categories import steps_of
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
+from glmrasch.data.steps import Steps
 from glmrasch.data.table import ScoreTable, as_responses
 from glmrasch.design.formula import Formula
 from glmrasch.design.origin import Origin
@@ -41,8 +43,13 @@ class ItemModel(ABC):
         """Of the virtual items."""
 
     @property
-    def response_covariates(self) -> pd.DataFrame | None:
-        """By virtual item, those that the model reads."""
+    def data_steps(self) -> Steps:
+        """With a column for each item."""
+        return steps_of(self.data.scales) or Steps.right_wrong(len(self.items))
+
+    @property
+    def response_covariates(self) -> Matrix | None:
+        """By virtual item, the columns of the terms that read a covariate of the answer."""
         return None
 
     @abstractmethod
@@ -115,10 +122,10 @@ class FreeItems(ItemModel):
         return Regression.of(as_responses(self.data, "A formula"), ability), np.empty(0)
 
     def parameter_map(self, kept: Array, absorbed: Array) -> ParameterMap:
-        if self.origin.anchored.any():
+        weights = self.origin.weights_on(kept, self.items)
+        if self.origin.given:
             constraints = Constraints.fixing(self.origin.anchors[kept])
         else:
-            weights = self.origin.weights_on(kept, self.items)
             constraints = Constraints.summing_to_zero(weights[kept])
         return ParameterMap(Basis(int(kept.sum())), constraints)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.estimates import Estimates
@@ -16,13 +17,18 @@ from glmrasch.data.counts import Counts, Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable, as_data, as_responses
 from glmrasch.design.existence import refusals
+from glmrasch.design.existence.patterns import rivals_by_pair, rivals_by_score
 from glmrasch.design.existence.screening import Screened, screen
 from glmrasch.design.formula_items import FormulaItems
 from glmrasch.design.items import FreeItems, ItemModel
 from glmrasch.design.origin import make_origin
 from glmrasch.design.population import Regression
+from glmrasch.design.sharing import OWN, StepSets, step_sets
 from glmrasch.design.terms import term_name
+from glmrasch.design.thresholds import ThresholdModel, category_notes
 from glmrasch.errors import RaschError, listed, quoted
+
+_RIVALS = {"conditional": rivals_by_score, "pairwise": rivals_by_pair}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +36,17 @@ class Problem:
     data: Responses | ScoreTable
     items: ItemModel
     grouping: Grouping  # of every row, with raw scores
-    screened: Screened
-    map: ParameterMap  # for the virtual items that are kept
+    thresholds: ThresholdModel
     regression: Regression | None
+
+    @property
+    def screened(self) -> Screened:
+        return self.thresholds.screened
+
+    @property
+    def map(self) -> ParameterMap:
+        """From the free parameters to the thresholds that are kept."""
+        return self.thresholds.map
 
     @property
     def groups(self) -> ScoreGroups:
@@ -58,15 +72,18 @@ class Problem:
     @property
     def shown(self) -> tuple[pd.Index, Matrix | None]:
         """The parameters that a result shows, and the rows that give them from the coefficients."""
-        return self.items.shown(self.screened.kept_items)
+        labels, rows = self.items.shown(self.screened.kept_items)
+        size, own = self.map.basis.size, self.thresholds.n_difficulty
+        if size == own:
+            return labels, rows
+        first = sparse.csr_array(sparse.eye_array(own, size))
+        return labels, first if rows is None else rows @ first
 
     def label(self, coefficients: Array, cov: Array) -> Estimates:
         labels, rows = self.shown
         if rows is None:
             return Estimates(labels, coefficients, cov)
-        varies = cov.diagonal() > 1e-20 * cov.diagonal().max()  # or else the constraints fix it
-        cov = cov * np.outer(varies, varies)
-        return Estimates(pd.RangeIndex(len(cov)), coefficients, cov).transform(rows, labels)
+        return estimates_of(rows, labels, coefficients, cov)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -80,7 +97,13 @@ class Problem:
                 f"Set aside with no finite difficulty, and no part in the origin: {listed(aside)}."
             )
             notes.append("Whether a person is extreme is judged on the items that remain.")
-        return tuple(notes)
+        return (*notes, *category_notes(self.thresholds))
+
+
+def estimates_of(rows: Matrix, labels: pd.Index, coefficients: Array, cov: Array) -> Estimates:
+    varies = cov.diagonal() > 1e-20 * cov.diagonal().max()  # or else the constraints fix it
+    every = Estimates(pd.RangeIndex(len(cov)), coefficients, cov * np.outer(varies, varies))
+    return every.transform(rows, labels)
 
 
 class Specification(Frozen):
@@ -90,6 +113,8 @@ class Specification(Frozen):
     items: ItemModel
     difficulty: str | None
     ability: str | None
+    steps: str
+    step_sets: StepSets | None
 
     def __init__(
         self,
@@ -98,9 +123,11 @@ class Specification(Frozen):
         anchors: Any = None,
         difficulty: str | None = None,
         ability: str | None = None,
+        *,
+        steps: str = OWN,
     ) -> None:
         data = as_data(data)
-        origin = make_origin(data.items, restriction, anchors)
+        origin = make_origin(data.items, restriction, anchors, data.scales)
         items: ItemModel
         if difficulty in (None, "item") and not (isinstance(data, Responses) and data.has_facets):
             items = FreeItems(data, origin)
@@ -108,47 +135,52 @@ class Specification(Frozen):
             text = "item" if difficulty is None else difficulty
             items = FormulaItems(as_responses(data, "A formula"), text, origin)
         vars(self).update(data=data, items=items, difficulty=difficulty, ability=ability)
+        vars(self).update(steps=steps, step_sets=step_sets(items, steps))
 
-    def problem(self, *, marginal: bool = False, equivalent_groups: bool = False) -> Problem:
-        """Screen the data and decide existence: for MMLE if `marginal`, or else for the others."""
-        if marginal:
-            return self._problem(
-                *self.items.beside_abilities(self.ability), True, equivalent_groups
-            )
-        self._require_nothing_absorbed()
-        return self.given_scores()
+    def problem(self, likelihood: str = "joint", *, equivalent_groups: bool = False) -> Problem:
+        """Screen the data, and decide whether that likelihood has a maximum."""
+        if likelihood != "marginal":
+            self._require_nothing_absorbed()
+            return self.given_abilities(likelihood)
+        regression, absorbed = self.items.beside_abilities(self.ability)
+        problem = self._screened(regression, absorbed, keep_extreme_persons=True)
+        if len(problem.groups.weight):
+            refusals.require_marginal_existence(problem.thresholds, regression, equivalent_groups)
+        return problem
 
-    def given_scores(self) -> Problem:
-        """CMLE's problem, in which whatever is constant within a person cancels, unrefused."""
-        return self._problem(None, self.items.person_directions, False, False)
+    def given_abilities(self, likelihood: str = "conditional") -> Problem:
+        """The problem in which whatever is constant within a person cancels, and is not refused."""
+        problem = self._screened(None, self.items.person_directions, keep_extreme_persons=False)
+        if len(problem.groups.weight):
+            refusals.require_existence(problem.thresholds, _RIVALS.get(likelihood))
+        return problem
 
-    def _problem(
-        self,
-        regression: Regression | None,
-        absorbed: Array,
-        marginal: bool,
-        equivalent_groups: bool,
+    def _screened(
+        self, regression: Regression | None, absorbed: Array, keep_extreme_persons: bool
     ) -> Problem:
-        items = self.items
+        items, sets, steps = self.items, self.step_sets, self.items.counts.cells.steps
         grouping = items.counts.group(list(regression.regressors.T) if regression else ())
         raw = grouping.groups
-        # With no difficulty to estimate, even a lone perfect score has an answer.
-        anchored = items.origin.anchored[items.item_of[raw.answered > 0]]
-        scoring = items.formula is None and anchored.any() and anchored.all()
-        if scoring and not ((raw.score > 0) & (raw.score < raw.cells.lengths)).any():
-            marginal = False
-        screened = screen(raw, items.movable(), keep_extreme_persons=marginal)
+        # With no threshold to estimate, even a lone perfect score has an answer.
+        scoring = bool(items.origin.given) and self._all_anchored(raw.answered > 0)
+        if scoring and not ((raw.score > 0) & (raw.score < raw.cells.highest)).any():
+            keep_extreme_persons = False
+        movable = [numbers[steps.column_of] for numbers in items.movable()]
+        movable += [sets.movable(steps)] if sets else []
+        screened = screen(raw, movable, sets, keep_extreme_persons=keep_extreme_persons)
         if not scoring:
             refusals.require_something_left(raw, screened)
             refusals.require_no_unravelling(items, raw, screened)
-        model = items.parameter_map(screened.kept_items, absorbed)
-        if marginal:
-            refusals.require_marginal_existence(
-                items, screened, model, regression, equivalent_groups
-            )
-        else:
-            refusals.require_existence(items, screened, model)
-        return Problem(self.data, items, grouping, screened, model, regression)
+        difficulties = items.parameter_map(screened.kept_items, absorbed)
+        thresholds = ThresholdModel(items, sets, screened, difficulties)
+        return Problem(self.data, items, grouping, thresholds, regression)
+
+    def _all_anchored(self, answered: Array) -> bool:
+        origin, steps = self.items.origin, self.items.data_steps
+        fixed = ~np.isnan(origin.anchors) & (steps.top == 1)
+        if origin.thresholds is not None:
+            fixed |= ~(np.isnan(origin.thresholds) & steps.present).any(axis=0)
+        return self.items.formula is None and bool(answered.any() and fixed[answered].all())
 
     def _require_nothing_absorbed(self) -> None:
         if self.ability is not None:

@@ -86,7 +86,7 @@ def free_parts(counts: Counts) -> list[Part]:
         columns = columns[screened.kept_items]
         if not len(columns):
             continue
-        obstacle = find_obstacle(within, screened.kept_items, np.zeros(len(columns), dtype=bool))
+        obstacle = find_obstacle(within, screened.remaining, np.zeros(len(columns), dtype=bool))
         if obstacle:
             pending += [columns[members] for members in obstacle.sets]
             pending.append(np.delete(columns, np.concatenate(obstacle.sets)))
@@ -106,7 +106,7 @@ def conditional_refit(result: Results) -> list[Part]:
     if items.formula is None:
         return free_parts(items.counts)
     try:
-        problem = result.model.unanchored(result.data).given_scores()
+        problem = result.model.unanchored(result.data).given_abilities()
     except RaschError:
         return free_parts(items.counts)  # only the anchors or MMLE's population held it together
     return [Part.of(problem, cmle.fit(problem.groups, problem.map))]

@@ -90,6 +90,9 @@ class Fit:
     population: Population | None = None
     bias_factor: float | None = None
 
+    def __post_init__(self) -> None:
+        self.coefficients.flags.writeable = self.cov.flags.writeable = False
+
 
 def maximise(
     objective: Callable[[Array], P],

@@ -57,7 +57,9 @@ def glm_form(
     specification = Specification(data, restriction, anchors, difficulty)
     if model != 3:
         as_responses(specification.data, f"The form {quoted(model)}")
-    return FormBuilder(specification.problem()).build(model)
+    return FormBuilder(specification.problem(model if isinstance(model, str) else "joint")).build(
+        model
+    )
 
 
 class FormBuilder:

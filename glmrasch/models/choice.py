@@ -34,12 +34,15 @@ def default_estimator(
 
 
 def bank_estimator(origin: Origin) -> Estimator | None:
-    if origin.method is not None and origin.method not in ESTIMATORS:
+    if origin.given is None:
+        return None
+    if origin.given.method not in (None, *ESTIMATORS):
         raise RaschError(
-            f"The anchors give their method as {quoted(origin.method)}, and there are "
+            f"The anchors give their method as {quoted(origin.given.method)}, and there are "
             f"{listed(ESTIMATORS)}. Correct it, or remove it."
         )
-    return ESTIMATORS.get(str(origin.method))
+    # A column of `compare(...).difficulty` has its method as its name.
+    return ESTIMATORS.get(str(origin.given.method or origin.given.name))
 
 
 def scale_clash(origin: Origin, estimator: Estimator) -> str | None:

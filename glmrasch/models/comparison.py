@@ -33,6 +33,11 @@ class Comparison(Summarised):
         return pd.DataFrame({name: r.items["se"] for name, r in self.results.items()})
 
     @property
+    def thresholds(self) -> pd.DataFrame:
+        """Items and steps by methods."""
+        return pd.DataFrame({name: r.thresholds["threshold"] for name, r in self.results.items()})
+
+    @property
     def items(self) -> pd.DataFrame:
         """`difficulty` and `se` in one table."""
         return self.difficulty.join(self.se.add_suffix("_se"))
@@ -66,6 +71,8 @@ class Comparison(Summarised):
             "Difficulties": self.difficulty,
             "Standard errors": self.se,
         }
+        if first.problem.thresholds.sets:
+            tables["Thresholds"] = self.thresholds
         notes = [
             *self.cautions,
             *dict.fromkeys(note for r in self.results.values() for note in r.notes),
@@ -85,6 +92,7 @@ def compare(
     restriction: Any = None,
     anchors: Any = None,
     difficulty: str | None = None,
+    steps: str = "item",
     equivalent_groups: bool = False,
 ) -> Comparison:
     """Fit JMLE, bias-corrected JMLE, CMLE, MMLE and PMLE. The options are those of `Rasch`.
@@ -92,7 +100,7 @@ def compare(
     >>> gr.compare(gr.datasets.load("lsat6")).difficulty.loc["I1"].round(3).tolist()
     [-1.549, -1.239, -1.256, -1.255, -1.27]
     """
-    model = Rasch(data, restriction, anchors, difficulty)
+    model = Rasch(data, restriction, anchors, difficulty, steps=steps)
     results: dict[str, Results] = {}
     errors: dict[str, RaschError] = {}
     for name, estimator in ESTIMATORS.items():
@@ -108,7 +116,9 @@ def compare(
     shared = np.all([*finite.values()], axis=0)
     for name in results:
         if anchors is None and (finite[name] != shared).any():
-            centred = Rasch(model.data, model.items.origin.weights * shared, None, difficulty)
+            centred = Rasch(
+                model.data, model.items.origin.weights * shared, None, difficulty, steps=steps
+            )
             results[name] = centred.estimate(ESTIMATORS[name], equivalent_groups)
     cautions = tuple(filter(None, [design_doubt(model)]))
     for caution in cautions:

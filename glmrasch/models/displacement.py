@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.data.responses import Responses
@@ -32,10 +34,20 @@ def displacement(result: Results) -> Array:
         except (ExistenceError, ConvergenceError):
             continue  # the anchors alone make these items estimable
         gaps = free.items["difficulty"].to_numpy() - origin.anchors[members]
+        if origin.thresholds is not None:
+            gaps = np.where(np.isnan(gaps), _mean_gaps(free, origin.thresholds[:, members]), gaps)
         if np.isfinite(gaps).any():
             gaps -= gaps[np.isfinite(gaps)].mean()
         moved[members] = gaps
     return moved
+
+
+def _mean_gaps(free: Results, anchors: Array) -> Array:
+    """By item: the mean over its anchored thresholds that the free fit has too."""
+    found = free.threshold_estimates.params
+    item = free.data.items.get_indexer(found.index.get_level_values("item"))
+    gaps = found.to_numpy() - anchors[found.index.get_level_values("step") - 1, item]
+    return pd.Series(gaps).groupby(item).mean().reindex(range(anchors.shape[1])).to_numpy()
 
 
 def _linked_part(data: Responses | ScoreTable, items: Array) -> Responses | ScoreTable:
@@ -44,4 +56,5 @@ def _linked_part(data: Responses | ScoreTable, items: Array) -> Responses | Scor
         return data.select(items=items)
     cells = data.counts.cells
     rows = np.flatnonzero(cells.row_sums(cells.answered & cells.by_column(items)))
-    return ScoreTable(data.items[items], data.counts.take(rows).keep_columns(items))
+    scales = data.scales and tuple(compress(data.scales, items))
+    return ScoreTable(data.items[items], data.counts.take(rows).keep_columns(items), scales)

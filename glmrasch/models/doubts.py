@@ -10,10 +10,9 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.data.responses import Responses
 from glmrasch.design.problem import Problem, Specification
-from glmrasch.design.selection import MATERIAL, ability_shifts, as_numbers
+from glmrasch.design.selection import MATERIAL, ability_shifts
 from glmrasch.errors import RaschError
-from glmrasch.models.estimators import CMLE, MMLE
-from glmrasch.models.tables import virtual_difficulties
+from glmrasch.models.estimators import CMLE, MMLE, Estimator
 
 TWO_CASES = (
     "The data cannot say which is right. If it depended on earlier answers, as in an adaptive or "
@@ -25,35 +24,47 @@ NAME_THE_METHOD = "Name the method: fit('mmle') or fit('cmle'); on the command l
 
 
 def design_doubt(model: Specification, problem: Problem | None = None) -> str | None:
-    """Why the design leaves the choice of estimator in doubt, if it does."""
+    """Why the design leaves the choice of estimator in doubt, if it does.
+
+    `problem` lends its score groups, and may have other anchors.
+    """
     shifts = _shifts(model, problem)
     if not shifts.size:
         return None
     related = "What a person met (items, raters or response covariates) is related to their ability"
     try:
-        conditional = model.given_scores()
+        conditional = model.given_abilities()
         if not len(conditional.map.constraints.free):
             return None
-        marginal = model.problem(marginal=True, equivalent_groups=True)
-        fits = (conditional, CMLE.fit(conditional)), (marginal, MMLE.fit(marginal))
+        marginal = model.problem("marginal", equivalent_groups=True)
+        gaps = _thresholds(conditional, CMLE) - _thresholds(marginal, MMLE)
     except RaschError:
         return f"{related}, and CMLE and MMLE cannot both be fitted to compare them. {TWO_CASES}"
-    one, other = (virtual_difficulties(p, fit.coefficients) for p, fit in fits)
-    finite = np.isfinite(one) & np.isfinite(other)
-    answered = conditional.grouping.groups.answered[finite]
-    gap = _explained(one[finite] - other[finite], shifts[finite], answered)
+    finite, raw = np.isfinite(gaps), conditional.grouping.groups
+    column_of = raw.cells.steps.column_of[finite]
+    if model.items.origin.given:  # the anchors hold the scale, so every gap falls on the rest
+        gap = np.abs(gaps[finite]).max(initial=0)
+    else:
+        gap = _explained(gaps[finite], shifts.T[column_of], raw.answered[column_of])
     if gap <= MATERIAL:
         return None
     return f"{related}, which puts CMLE and MMLE up to {gap:.2f} logits apart. {TWO_CASES}"
 
 
+def _thresholds(problem: Problem, estimator: Estimator) -> Array:
+    thresholds = np.full(len(problem.screened.kept_steps), np.nan)
+    thresholds[problem.screened.kept_steps] = problem.map.basis.apply(
+        estimator.fit(problem).coefficients
+    )
+    return thresholds
+
+
 def _shifts(model: Specification, problem: Problem | None) -> Array:
     items, data = model.items, model.data
-    read = items.response_covariates
-    covariates = np.empty((len(items.item_of), 0)) if read is None else as_numbers(read)
+    covariates = items.response_covariates
     rows, columns = data.counts.cells.shape
     complete = isinstance(data, Responses) and data.n_answers == rows * columns
-    if complete and not covariates.size:
+    if complete and covariates is None:
         return np.empty(0)
     grouping = problem.grouping if problem else items.counts.group()
     regressors = np.ones((len(grouping.example), 1))

@@ -21,13 +21,18 @@ from glmrasch.models.results import Results
 class Rasch(Specification):
     """The model `logit p = ability − difficulty`.
 
+    With ordered categories, log P(k)/P(k − 1) = ability − threshold k, and an item's difficulty is
+    the mean of its thresholds.
+
     `data` is `Responses`, a `ScoreTable`, a wide DataFrame or a 2-D array.
 
     - `restriction`: the item whose difficulty is 0, or weights c for Σ c·difficulty = 0. By
       default the difficulties sum to zero.
-    - `anchors`: fixed difficulties, from a mapping, a Series or an earlier result.
+    - `anchors`: fixed difficulties or thresholds, from a mapping, a Series or an earlier result.
     - `difficulty`: a formula over `item`, covariates and facets, such as "btype + situ".
     - `ability`: a formula over person covariates, for MMLE's latent regression.
+    - `steps`: who shares the thresholds' distances from the difficulty. "item" is partial credit,
+      "common" the rating scale, and an item covariate or a facet shares them within its levels.
 
     >>> result = gr.Rasch(gr.datasets.load("lsat6")).fit("cmle")
     >>> result.params.round(4).tolist()
@@ -80,7 +85,7 @@ class Rasch(Specification):
             as_responses(self.data, estimator.title)
         equivalent_groups &= estimator.marginal
         with blas_threads_for(len(self.items.items)):
-            problem = self.problem(marginal=estimator.marginal, equivalent_groups=equivalent_groups)
+            problem = self.problem(estimator.likelihood, equivalent_groups=equivalent_groups)
             anyone = len(problem.groups.weight) > 0
             fit = estimator.fit(problem) if anyone else _anchors_alone(problem, estimator)
         shown = problem.label(fit.coefficients, fit.cov)
@@ -89,7 +94,7 @@ class Rasch(Specification):
 
     def unanchored(self, data: Any) -> Rasch:
         """The same model for `data`, with the default origin."""
-        return Rasch(data, difficulty=self.difficulty, ability=self.ability)
+        return Rasch(data, difficulty=self.difficulty, ability=self.ability, steps=self.steps)
 
 
 def _anchors_alone(problem: Problem, estimator: Estimator) -> Fit:

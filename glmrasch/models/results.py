@@ -13,19 +13,22 @@ from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.base.estimates import Estimates
 from glmrasch.base.summary import Summarised, Summary
+from glmrasch.data.categories import Scales, require_same_categories
+from glmrasch.data.cells import DenseCells
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import ScoreTable, as_responses
-from glmrasch.design.existence.screening import LIMIT_BY_STATUS
-from glmrasch.design.origin import Calibration
+from glmrasch.data.table import ScoreTable, as_responses, require_right_wrong
+from glmrasch.design.anchors import Calibration
 from glmrasch.design.problem import Problem
+from glmrasch.design.sharing import OWN
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, counted
-from glmrasch.estimators.abilities import ability_variances, solve_abilities
-from glmrasch.estimators.kernels.categories import Chances
-from glmrasch.estimators.kernels.posterior import expected_abilities
 from glmrasch.estimators.newton import Fit
+from glmrasch.models.choice import bank_estimator
 from glmrasch.models.displacement import displacement
+from glmrasch.models.doubts import design_doubt
 from glmrasch.models.estimators import Estimator
+from glmrasch.models.persons import group_abilities
+from glmrasch.models.prediction import predicted
 from glmrasch.models.tables import (
     head_count,
     item_table,
@@ -33,6 +36,7 @@ from glmrasch.models.tables import (
     virtual_difficulties,
     virtual_table,
 )
+from glmrasch.models.threshold_tables import step_table, threshold_estimates, threshold_table
 
 if TYPE_CHECKING:
     from glmrasch.models.rasch import Rasch
@@ -64,10 +68,18 @@ class Results(Summarised, Calibration, Estimates):
     def notes(self) -> tuple[str, ...]:
         """What was done to the data or the estimates, after any cautions."""
         notes, origin = [*self.cautions, *self.problem.notes], self.problem.items.origin
-        if self.reason and origin.anchored.any() and origin.method is None:
+        if self.reason and origin.given and bank_estimator(origin) is None:
             notes.append(
                 "The anchors do not say which method calibrated them. If it was plain JMLE, as in "
                 "Winsteps, name that method: its scale is wider than that of the others."
+            )
+        if origin.given and self.doubt_without_anchors:
+            outcome = (
+                "is not shown" if self.reason else "holds only if this method suits the design"
+            )
+            notes.append(
+                "What a person met is related to their ability, so a fit without the anchors "
+                f"depends on the method, and displacement {outcome}."
             )
         if self.bias_factor:
             notes.append(
@@ -79,13 +91,16 @@ class Results(Summarised, Calibration, Estimates):
         if self.fit.population and self.fit.population.sd == 0:
             notes.append(
                 "The variance of ability is 0, on the boundary: the SD has no standard error. "
-                "Every person stands at the mean, with the error that their own answers would give."
+                "Posterior means would all be equal, so the abilities are maximum likelihood."
             )
         return tuple(notes)
 
     @property
     def params(self) -> pd.Series:
         return self._recording_method(super().params)
+
+    def to_frame(self) -> pd.DataFrame:
+        return self._recording_method(super().to_frame())
 
     def _recording_method(self, table: Table) -> Table:
         """Whatever part of it later serves as anchors still knows its scale."""
@@ -104,7 +119,7 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def nobs(self) -> int:
         """The number of persons in the fit."""
-        return int(self.problem.groups.weight.sum())
+        return int(self.problem.grouping.count @ self.problem.screened.kept_groups)
 
     @property
     def df_model(self) -> int:
@@ -120,17 +135,27 @@ class Results(Summarised, Calibration, Estimates):
         return difficulty
 
     @cached_property
+    def doubt_without_anchors(self) -> str | None:
+        """Why the design leaves the estimator of a free fit in doubt, if it does."""
+        if self.problem.items.origin.given:
+            return design_doubt(self.model.unanchored(self.data), self.problem)
+        return next(iter(self.cautions), None)
+
+    @cached_property
     def _displacement(self) -> Array:
+        if self.reason and self.doubt_without_anchors:
+            return np.full(len(self.data.items), np.nan)
         return displacement(self)
 
     @property
     def items(self) -> pd.DataFrame:
         """By item: difficulty, se, correct, answered, status and, with anchors, displacement.
 
-        The counts are over all persons. Where a formula gives an item several difficulties, this
+        The counts are over all persons; with ordered categories, `correct` is the total score.
+        Where a formula gives an item several difficulties, this
         is their mean over conditions that are the same for all items, and `virtual_items` has each.
         """
-        table = item_table(self.problem, self.fit.coefficients, self.fit.cov)
+        table = item_table(self.problem, *self._fitted)
         if self.problem.items.origin.anchored.any():
             table["displacement"] = self._displacement.copy()
         return self._recording_method(table)
@@ -138,32 +163,47 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def virtual_items(self) -> pd.DataFrame:
         """As `items`, for each item under each group, rater or other condition of the formula."""
-        return virtual_table(self.problem, self.fit.coefficients, self.fit.cov)
+        return self._recording_method(virtual_table(self.problem, *self._fitted))
+
+    @property
+    def _fitted(self) -> tuple[Array, Array]:
+        return self.fit.coefficients, self.fit.cov
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """By item and step: threshold, se, thurstonian, category, count, count_below and status.
+
+        At the `threshold`, that step's `category` and the one below it are equally likely. At the
+        `thurstonian` threshold, that category or a higher one has an even chance.
+        """
+        return self._recording_method(threshold_table(self.problem, *self._fitted))
+
+    @property
+    def threshold_estimates(self) -> Estimates:
+        """The finite thresholds, with `cov_params()`, `conf_int()` and tests."""
+        return threshold_estimates(self.problem, *self._fitted)
+
+    @property
+    def steps(self) -> pd.DataFrame | None:
+        """The thresholds less their mean, by set of items and step; None for right/wrong items."""
+        return step_table(self.problem, *self._fitted)
+
+    def as_anchors(self, items: pd.Index, scales: Scales) -> pd.Series:
+        require_same_categories(self.data.items, self.data.scales, items, scales)
+        anchors = item_table(self.problem, *self._fitted)["difficulty"]
+        if self.problem.thresholds.sets:
+            thresholds = self.thresholds["threshold"]
+            several = self.problem.items.data_steps.top > 1
+            thresholds = thresholds[thresholds.index.isin(anchors.index[several], "item")]
+            labels = pd.Index(
+                [*anchors.index, *thresholds.index], dtype=object, tupleize_cols=False
+            )
+            anchors = pd.Series([*anchors, *thresholds], labels)
+        return self._recording_method(anchors)
 
     @cached_property
-    def _group_ability(self) -> tuple[Array, Array]:
-        problem, groups = self.problem, self.problem.groups
-        difficulty = self.difficulty[problem.screened.kept_items]
-        if not len(groups.weight):
-            ability = variance = np.empty(0)
-        elif population := self.fit.population:
-            mean, sd = problem.regressors @ population.slopes, population.sd
-            if sd:
-                ability, error = expected_abilities(
-                    groups.cells, groups.score, difficulty, mean, sd
-                )
-                variance = error**2
-            else:  # a posterior with no spread would claim a perfect measurement
-                ability, variance = mean, 1 / Chances(groups.cells, mean, difficulty).information
-        else:
-            solved = solve_abilities(groups.cells, groups.score, difficulty, self.fit.ability)
-            ability, chances = solved.ability, solved.chances
-            basis, cov = problem.map.basis, self.fit.cov
-            variance = ability_variances(groups.cells, chances, basis, cov)
-        kept = problem.screened.kept_groups
-        abilities, variances = LIMIT_BY_STATUS[problem.screened.group_status], np.zeros(len(kept))
-        abilities[kept], variances[kept] = ability, variance
-        return abilities, variances
+    def _group_abilities(self) -> tuple[Array, Array, Array]:
+        return group_abilities(self.problem, self.fit)
 
     @property
     def persons(self) -> pd.DataFrame:
@@ -173,8 +213,7 @@ class Results(Summarised, Calibration, Estimates):
         likelihood, with an error that includes that of the difficulties.
         """
         persons = as_responses(self.data, "A table of persons").persons
-        raw, status = self.problem.grouping.groups, self.problem.screened.group_status
-        ability, variance = self._group_ability
+        raw, (ability, variance, status) = self.problem.grouping.groups, self._group_abilities
         names, answered = ("ability", "score"), raw.cells.lengths
         by_group = measure_table(names, ability, variance, raw.score, answered, status)
         return by_group.take(self.problem.grouping.group_of).set_axis(persons)
@@ -193,25 +232,33 @@ class Results(Summarised, Calibration, Estimates):
             values[:-1], cov[:-1, :-1] = rows @ values[:-1], rows @ cov[:-1, :-1] @ rows.T
         return Estimates(labels, values, cov).to_frame()
 
-    def predict(self) -> pd.DataFrame:
-        """The probability of a correct answer, by person and item.
+    def predict(self, score: int | None = None) -> pd.DataFrame:
+        """By person and item: the expected score or, given `score`, the probability of that one.
 
-        Where a formula makes difficulty depend on more than the item, only for the answers given.
+        For a right/wrong item the expected score is the probability of a correct answer. Where a
+        formula makes difficulty depend on more than the item, only the answers given have a value.
         """
-        data, counts = as_responses(self.data, "Prediction"), self.problem.items.counts
-        ability = self._group_ability[0][self.problem.grouping.group_of]
-        with np.errstate(invalid="ignore", over="ignore"):
-            if counts is data.counts and not data.has_facets:
-                limits.CELLS.check(len(ability) * len(data.items))
-                chance = 1 / (1 + np.exp(self.difficulty - ability[:, None]))
-                return pd.DataFrame(chance, data.persons, data.items, copy=False)
-            rows, columns = counts.cells.coordinates()
-            answers = 1 / (1 + np.exp(self.difficulty[columns] - ability[rows]))
-        return data.to_frame(answers)
+        data, cells = as_responses(self.data, "Prediction"), self.problem.items.counts.cells
+        if score is not None and score not in range(cells.steps.most + 1):
+            raise RaschError(f"The scores run from 0 to {cells.steps.most}, and {score!r} is none.")
+        everywhere = self.problem.items.counts is data.counts and not data.has_facets
+        if everywhere:
+            limits.CELLS.check(cells.shape[0] * cells.shape[1])
+            cells = DenseCells(cells.shape, None, cells.ordered)
+        ability = self._group_abilities[0][self.problem.grouping.group_of]
+        thresholds = self.problem.map.basis.apply(self.fit.coefficients)
+        values = predicted(self.problem, thresholds, cells, ability, score)
+        if everywhere:
+            return pd.DataFrame(values.reshape(cells.shape), data.persons, data.items, copy=False)
+        return data.to_frame(values)
 
     def summary(self) -> Summary:
         problem = self.problem
         facts, tables = head_count(problem, self.items), {"Items": self.items}
+        if sets := problem.thresholds.sets:
+            tables["Thresholds"] = self.thresholds
+            if sets.name != OWN:
+                tables = {"Steps": self.steps, **tables}
         if self.reason:
             facts = {"Method": f"{self.estimator}, chosen because {self.reason}", **facts}
         if self.cautions:
@@ -234,6 +281,12 @@ class Results(Summarised, Calibration, Estimates):
     def __repr__(self) -> str:
         sizes = counted(self.nobs, "person"), counted(len(self.data.items), "item")
         return f"<Results: {self.estimator}, {', '.join(sizes)}; see .summary()>"
+
+
+def right_wrong_result(result: object, task: str) -> Results:
+    """As `as_result`, for a `task` that ordered categories would make wrong."""
+    require_right_wrong(as_result(result).data, task)
+    return as_result(result)
 
 
 def as_result(result: object) -> Results:

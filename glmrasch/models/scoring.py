@@ -12,7 +12,7 @@ from glmrasch.base.linear import Basis, Constraints, ParameterMap, averaging
 from glmrasch.data.cells import Cells, DenseCells
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import as_responses
+from glmrasch.data.table import as_responses, require_right_wrong
 from glmrasch.design.existence.screening import (
     LIMIT_BY_STATUS,
     STATUS_LABELS,
@@ -26,8 +26,8 @@ from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import expected_abilities
 from glmrasch.estimators.newton import Population
-from glmrasch.models.results import Results, as_result
-from glmrasch.models.tables import item_table, measure_table
+from glmrasch.models.results import Results, right_wrong_result
+from glmrasch.models.tables import item_measures, measure_table
 
 
 def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
@@ -44,7 +44,7 @@ def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
     >>> gr.score(result, {"I1": 1, "I3": 0, "I5": 1}).round(2).to_dict("records")
     [{'ability': 0.45, 'se': 1.37, 'score': 2, 'answered': 3, 'status': 'estimated'}]
     """
-    result = as_result(result)
+    result = right_wrong_result(result, "Scoring new persons")
     if isinstance(new_data, Mapping) and not any(map(np.ndim, new_data.values())):
         new_data = pd.Series(new_data)
     if isinstance(new_data, pd.Series):
@@ -52,6 +52,7 @@ def score(result: Results, new_data: Any, method: str = "wle") -> pd.DataFrame:
     data = as_responses(
         pd.DataFrame(new_data) if isinstance(new_data, Mapping) else new_data, "Scoring"
     )
+    require_right_wrong(data, "Scoring new persons")
     counts, difficulty = _calibrated(result, data)
     finite = np.isfinite(difficulty)
     counts, difficulty = counts.keep_columns(finite), difficulty[finite]
@@ -104,10 +105,8 @@ def information(result: Results, ability: Any = None) -> pd.DataFrame:
 
 def _whole_test(result: Results) -> tuple[Array, int]:
     """The finite difficulties of all that a person can answer, and the count of those at −∞."""
-    problem = as_result(result).problem
-    difficulty = item_table(problem, result.fit.coefficients, result.fit.cov)[
-        "difficulty"
-    ].to_numpy()
+    problem = right_wrong_result(result, "A table of scores or of information").problem
+    difficulty = item_measures(problem, result.fit.coefficients, result.fit.cov)[0]
     if isinstance(result.data, Responses) and result.data.has_facets:
         columns = problem.items.column_of
         difficulty = averaging(columns, columns.max() + 1)[np.unique(columns)] @ result.difficulty

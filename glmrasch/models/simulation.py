@@ -1,7 +1,6 @@
-"""Data with known parameters, and what the estimators make of them."""
+"""Data with known parameters."""
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,16 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.base import limits
-from glmrasch.base.linear import Basis, Constraints, ParameterMap
-from glmrasch.data.cells import DenseCells
-from glmrasch.data.counts import ScoreGroups
+from glmrasch.data.categories import Scale, Scales, declared_scales
+from glmrasch.data.cells import DenseCells, blocks
 from glmrasch.data.responses import Responses
-from glmrasch.errors import ExistenceError, RaschError
-from glmrasch.estimators import jmle
-from glmrasch.estimators.abilities import solve_abilities
-from glmrasch.estimators.kernels.given_score import given_score
-from glmrasch.estimators.kernels.posterior import Posterior
-from glmrasch.models.estimators import ESTIMATORS, estimator_named
-from glmrasch.models.rasch import Rasch
+from glmrasch.data.steps import Steps
+from glmrasch.design.anchors import finite_numbers
+from glmrasch.errors import RaschError, listed
+from glmrasch.estimators.kernels.categories import Chances
 
 
-def _difficulties(items: Any, spread: float) -> pd.Series:
+def difficulties_of(items: Any, spread: float) -> pd.Series:
     if isinstance(items, pd.Series):
         return items.astype(float)
     if np.ndim(items) == 0:
@@ -36,6 +31,8 @@ def simulate(
     items: Any,
     *,
     spread: float = 2.5,
+    steps: Any = None,
+    categories: Any = None,
     mean: float = 0.0,
     sd: float = 1.0,
     booklets: int = 1,
@@ -49,6 +46,11 @@ def simulate(
     is a number, for difficulties evenly spaced over ±spread, or the difficulties themselves.
     The truth is kept in the covariates `true_ability` and `true_difficulty`.
 
+    `steps` makes the answers ordered categories. It holds the thresholds less the difficulty: one
+    list for all items, or a mapping from item to its own list, with right/wrong for the rest. Or
+    give `categories`, their number or their codes, for steps evenly spaced over ±1. The covariates
+    `true_threshold_1`, `true_threshold_2` and so on keep the thresholds.
+
     With `booklets`, the items stand in a shuffled ring and each person answers `booklet_length`
     neighbours, by default enough to overlap each way by half. `missing` is the chance that any
     one answer is lost.
@@ -56,7 +58,7 @@ def simulate(
     >>> gr.simulate(100, 12, booklets=4, seed=1).n_answers
     600
     """
-    rng, difficulty = np.random.default_rng(seed), _difficulties(items, spread)
+    rng, difficulty = np.random.default_rng(seed), difficulties_of(items, spread)
     n_persons, n_items = len(persons) if np.ndim(persons) else persons, len(difficulty)
     limits.CELLS.check(n_persons * n_items)
     length = (
@@ -69,8 +71,8 @@ def simulate(
             "Simulation needs 0 ≤ missing < 1, sd ≥ 0, and booklets of 1 to all of the items."
         )
     ability = np.asarray(persons, float) if np.ndim(persons) else rng.normal(mean, sd, n_persons)
-    noise = rng.logistic(size=(n_persons, n_items))
-    answers = (ability[:, None] + noise > difficulty.to_numpy()).astype(np.float32)
+    scales, thresholds = _thresholds(difficulty, steps, categories)
+    answers = _answers(rng, ability, thresholds.to_numpy())
     covariates = pd.DataFrame({"true_ability": ability})
     if length < n_items:
         covariates["booklet"] = booklet = np.arange(n_persons) % booklets
@@ -81,86 +83,54 @@ def simulate(
     if missing:
         answers[rng.random(answers.shape) < missing] = np.nan
     wide = pd.DataFrame(answers, columns=difficulty.index, copy=False)
-    return Responses(wide, covariates, difficulty.rename("true_difficulty"))
+    truth = difficulty.rename("true_difficulty").to_frame()
+    if scales is None:
+        return Responses(wide, covariates, truth)
+    drawn = Responses(
+        wide, categories={item: range(s.top + 1) for item, s in zip(wide, scales, strict=True)}
+    )
+    data = Responses.from_counts(drawn.persons, drawn.items, drawn.counts, scales)
+    return data.with_covariates(covariates, truth.join(thresholds.add_prefix("true_threshold_")))
 
 
-def bias_study(
-    lengths: Sequence[int] = (5, 10, 30),
-    sizes: Sequence[int] = (100, 1000),
-    methods: Sequence[str] = tuple(ESTIMATORS),
-    *,
-    replications: int = 200,
-    seed: int = 0,
-    progress: bool = True,
-    **design: Any,
-) -> pd.DataFrame:
-    """Bias, RMSE and the coverage of 95% intervals, by test length, sample size, method and item.
-
-    `design` goes to `simulate`. A replication in which some difficulty has no finite estimate is
-    left out for that method, and the column `replications` counts those that remain.
-    """
-    from tqdm import tqdm
-
-    rng, errors = np.random.default_rng(seed), []
-    runs = list(product(lengths, sizes, range(replications)))
-    for n_items, n_persons, _ in tqdm(
-        runs, "bias study", unit="fit", delay=1, disable=not progress
+def _thresholds(difficulty: pd.Series, steps: Any, categories: Any) -> tuple[Scales, pd.DataFrame]:
+    """The items' scales, and their thresholds by item and step, padded with NaN."""
+    items = difficulty.index
+    if isinstance(categories, int | np.integer):
+        categories = range(categories)
+    scales = declared_scales(items, categories, None)
+    if steps is None:
+        tops = [scale.top for scale in scales] if scales else [1] * len(items)
+        steps = {
+            item: np.linspace(-1, 1, top) * (top > 1) for item, top in zip(items, tops, strict=True)
+        }
+    elif not isinstance(steps, Mapping):
+        steps = dict.fromkeys(items, steps)
+    rows = [finite_numbers(steps.get(item, [0]), "steps") for item in items]
+    if not set(steps) <= set(items) or any(row.ndim != 1 or abs(row.sum()) > 1e-8 for row in rows):
+        raise RaschError(
+            "Steps are thresholds less their mean, so they sum to zero, as in [-1, 0.2, 0.8]. Give "
+            f"one list, or a mapping from some of {listed(items)} to lists."
+        )
+    if scales is None and max(map(len, rows)) > 1:
+        scales = tuple(Scale.of(range(len(row) + 1)) for row in rows)
+    if scales and any(
+        scale.open or scale.top != len(row) for scale, row in zip(scales, rows, strict=True)
     ):
-        data = simulate(n_persons, n_items, seed=rng, **design)
-        truth = data.item_covariates["true_difficulty"].to_numpy()
-        for method in methods:
-            try:
-                result = Rasch(data).estimate(estimator_named(method))
-            except ExistenceError:
-                continue
-            if len(result.params) == n_items:
-                lower, upper = result.conf_int().to_numpy().T
-                columns = (
-                    data.items,
-                    truth,
-                    result.values - truth,
-                    (lower <= truth) & (truth <= upper),
-                )
-                errors += [(n_items, n_persons, method, *row) for row in zip(*columns, strict=True)]
-    keys = ["n_items", "n_persons", "method", "item", "difficulty"]
-    frame = pd.DataFrame(errors, columns=[*keys, "error", "covered"])
-    return frame.groupby(keys, sort=False, as_index=False).agg(
-        bias=("error", "mean"),
-        rmse=("error", lambda error: np.sqrt(np.mean(error**2))),
-        coverage=("covered", "mean"),
-        replications=("error", "size"),
-    )
+        raise RaschError("List the categories, and give one step fewer than there are categories.")
+    table = pd.DataFrame(rows, items).add(difficulty, axis=0)
+    return scales, table.set_axis(table.columns + 1, axis=1)
 
 
-def jmle_limit(
-    items: Any, *, spread: float = 2.5, mean: float = 0.0, sd: float = 1.0
-) -> pd.DataFrame:
-    """By item: the true `difficulty`, centred, and the `limit` of JMLE as the persons grow.
-
-    The limit is the JMLE of the expected score table, so it has no sampling noise. The
-    arguments are those of `simulate`.
-
-    >>> gr.jmle_limit([-1, 1]).round(6)["limit"].tolist()
-    [-2.0, 2.0]
-    """
-    truth = _difficulties(items, spread)
-    if len(truth) < 2 or sd <= 0:
-        raise RaschError("The limit needs at least two items and a positive sd.")
-    model = ParameterMap(Basis(len(truth)), Constraints.summing_to_zero(np.ones(len(truth))))
-    limit = jmle.fit(_expected_groups(truth.to_numpy(), mean, sd), model).coefficients
-    return pd.DataFrame({"difficulty": truth - truth.mean(), "limit": limit}).rename_axis("item")
-
-
-def _expected_groups(difficulty: Array, mean: float, sd: float) -> ScoreGroups:
-    score = np.arange(1, len(difficulty))
-    cells = DenseCells((len(score), len(difficulty)))
-    chances = solve_abilities(cells, score, difficulty).chances
-    given = given_score(score, chances)
-    # P(score) at one ability yields the elementary symmetric function, which holds at all.
-    log_symmetric = (
-        np.log(given.score_chance) - score * chances.ability - np.log(chances.lowest).sum(axis=1)
-    )
-    marginal = Posterior(cells, score, difficulty, np.array([mean]), sd).log_marginal
-    size = np.exp(log_symmetric + marginal)
-    size *= 1e6 / size.sum()  # the start values add half a person
-    return ScoreGroups(cells, score, size, size @ given.reached[0])
+def _answers(rng: np.random.Generator, ability: Array, thresholds: Array) -> Array:
+    """An answer reaches each step at which the log odds of reaching it beat logistic noise."""
+    top = np.isfinite(thresholds).sum(axis=1)
+    steps, flat = Steps(top), thresholds[np.isfinite(thresholds)]
+    noise = rng.logistic(size=(len(ability), len(top)))
+    if steps.most == 1:
+        return (ability[:, None] + noise > flat).astype(np.float32)
+    cells, answers = DenseCells(noise.shape, None, steps), np.empty(noise.shape, np.float32)
+    for rows in blocks(cells, (1 << 20) // steps.most):
+        reached = Chances(cells.take(rows)[0], ability[rows], flat).reached
+        answers[rows] = (reached > 1 / (1 + np.exp(noise[rows]))).sum(axis=0)
+    return answers

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from glmrasch.data.table import as_responses
+from glmrasch.data.table import as_responses, require_right_wrong
 from glmrasch.diagnostics.groups import person_groups
 from glmrasch.errors import RaschError, counted
 from glmrasch.models.rasch import Rasch
@@ -54,6 +54,7 @@ def render(
     anchors: Any = None,
     difficulty: str | None = None,
     ability: str | None = None,
+    steps: str = "item",
     by: Any = None,
     title: str = "Rasch calibration",
 ) -> str:
@@ -62,7 +63,8 @@ def render(
     `by` adds DIF between groups, and the other options are those of `Rasch` and its `fit`. If the
     model cannot be fitted this raises; any other part that cannot be computed says why on the page.
     """
-    model = Rasch(data, restriction, anchors, difficulty, ability)
+    model = Rasch(data, restriction, anchors, difficulty, ability, steps=steps)
+    require_right_wrong(model.data, "The report")
     if by is not None:
         person_groups(as_responses(model.data, "DIF"), by)  # a slip in the request is an error
     result = model.fit(method, bias_correction=bias_correction, equivalent_groups=equivalent_groups)

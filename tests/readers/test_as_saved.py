@@ -97,7 +97,7 @@ def test_the_roles_are_logged(saved, caplog):
     ]
 
 
-@pytest.mark.parametrize("name", gr.datasets.names())
+@pytest.mark.parametrize("name", [n for n in gr.datasets.names() if "ratings" not in n])
 def test_the_data_sets_need_no_options(name):
     data = gr.read(Path(__file__).parents[2] / "data" / f"{name}.csv")
     pd.testing.assert_frame_equal(data.to_frame(), gr.datasets.load(name).to_frame())

@@ -1,14 +1,18 @@
 """Whether finite estimates exist, decided from a graph before anything is fitted.
 
-There is an edge i → j when someone passed item i and failed item j. The likelihood never falls
-along a change d of the difficulties with d_i ≤ d_j on every edge, so estimates exist only if the
-model allows no such change. With all items free that is strong connection (Fischer, 1981).
+The nodes are the thresholds. There is an edge i → j when i is the last that someone reached on one
+item, and j the first that they did not reach on any: with two categories, they passed i and failed
+j. The joint likelihood never falls along a change d of the thresholds with d_i ≤ d_j on every edge,
+so estimates exist only if the model allows no such change. With every threshold free that is strong
+connection (Fischer, 1981).
 
-Sparse data go through a node for each person, i → person → j. Items always come first.
+Sparse data go through a node for each person, i → person → j. Thresholds always come first.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -20,6 +24,8 @@ from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
 from glmrasch.data.counts import Counts
 
 Found = TypeVar("Found")
+# Takes rows to their answers on the items and steps that screening has left.
+Remaining = Callable[[Counts], Counts]
 
 
 @dataclass(frozen=True)
@@ -31,35 +37,48 @@ class Obstacle:
 
 
 def _on_samples(
-    counts: Counts, kept: Array, find: Callable[[Counts, Rows], Found | None]
+    counts: Counts, remaining: Remaining, find: Callable[[Counts, Rows], Found | None]
 ) -> Found | None:
     """Run `find` on growing samples. More rows only add edges, so finding nothing is final."""
     n_rows, size = counts.cells.shape[0], 256
     while 2 * size < n_rows:
         # Golden-ratio spacing cannot fall in step with booklets that are dealt in turn.
         rows = np.sort((np.arange(size) * 0.6180339887 % 1 * n_rows).astype(np.intp))
-        if find(counts.take(rows).keep_columns(kept), rows) is None:
+        if find(remaining(counts.take(rows)), rows) is None:
             return None
         size *= 8
-    return find(counts.keep_columns(kept), slice(None))
+    return find(remaining(counts), slice(None))
 
 
-def _through_rows(cells: Cells, into: Array, out_of: Array) -> Matrix:
-    entering, leaving = (sparse.csr_array(cells.matrix(v > 0), copy=True) for v in (into, out_of))
+def _sides(counts: Counts) -> tuple[Matrix, Matrix]:
+    """Rows × thresholds: who answered just above each, and who just below."""
+    by_category = counts.by_category
+    if counts.count is not None:
+        by_category = [answers > 0 for answers in by_category]
+    return counts.cells.step_matrix(by_category[1:]), counts.cells.step_matrix(by_category[:-1])
+
+
+def _through_rows(into: Matrix, out_of: Matrix) -> Matrix:
+    entering, leaving = (sparse.csr_array(side, copy=True) for side in (into, out_of))
     graph = sparse.block_array([[None, entering.T], [leaving, None]], format="csr")
     graph.eliminate_zeros()
     return graph
 
 
+def _edges(counts: Counts) -> Matrix:
+    """The graph on the thresholds alone."""
+    sides = map(
+        _sides, map(counts.take, blocks(counts.cells, (1 << 22) // counts.cells.steps.most))
+    )
+    products = (above.astype(np.float32).T @ below.astype(np.float32) > 0 for above, below in sides)
+    return reduce(add, products)
+
+
 def _graph(counts: Counts) -> Matrix:
-    if not isinstance(counts.cells, DenseCells):
-        mixed = np.flatnonzero((counts.score > 0) & (counts.score < counts.cells.lengths))
-        counts = counts.take(mixed)
-        return _through_rows(counts.cells, counts.points, counts.incorrect)
-    edges = np.zeros((counts.cells.shape[1],) * 2, dtype=bool)
-    for part in map(counts.take, blocks(counts.cells, 1 << 22)):
-        edges |= part.points.astype(np.float32).T @ part.incorrect.astype(np.float32) > 0
-    return edges
+    if isinstance(counts.cells, DenseCells):
+        return _edges(counts)
+    mixed = np.flatnonzero((counts.score > 0) & (counts.score < counts.cells.highest))
+    return _through_rows(*_sides(counts.take(mixed)))
 
 
 def components(graph: Matrix, connection: str) -> Array:
@@ -107,17 +126,32 @@ def graph_obstacle(graph: Matrix, n_items: int) -> Obstacle | None:
     return min(ends, key=lambda end: len(end.sets[0]))
 
 
-def find_obstacle(counts: Counts, kept: Array, anchored: Array) -> Obstacle | None:
-    """Fischer's condition on the `kept` columns, of which some may be `anchored`."""
-    return _on_samples(
-        counts, kept, lambda part, _: graph_obstacle(_joined(_graph(part), anchored), len(anchored))
-    )
+def find_obstacle(counts: Counts, remaining: Remaining, anchored: Array) -> Obstacle | None:
+    """Fischer's condition on the remaining thresholds, of which some may be `anchored`."""
+
+    def find(part: Counts, _: Rows) -> Obstacle | None:
+        return graph_obstacle(_joined(_graph(part), anchored), len(anchored))
+
+    return _on_samples(counts, remaining, find)
+
+
+def swaps_settle(persons: Counts, remaining: Remaining, moves: Matrix) -> bool:
+    """Whether the edges between different items alone allow the parameters no change."""
+
+    def find(part: Counts, _: Rows) -> Array | None:
+        column_of, edges = part.cells.steps.column_of, sparse.coo_array(_edges(part))
+        edges.data &= column_of[edges.row] != column_of[edges.col]
+        edges.eliminate_zeros()
+        graph = sparse.csr_array(edges)
+        return graph_direction(graph, moves) if np.ptp(components(graph, "strong")) else None
+
+    return _on_samples(persons, remaining, find) is None
 
 
 def linked_sets(cells: Cells) -> Array:
     """A number for each item, the same where persons link the items."""
     if not isinstance(cells, DenseCells):
-        graph = _through_rows(cells, cells.answered, cells.answered)
+        graph = _through_rows(*[cells.matrix(cells.answered)] * 2)
     elif cells.mask is None:
         return np.zeros(cells.shape[1], dtype=np.intp)
     else:
@@ -156,19 +190,19 @@ def graph_direction(graph: Matrix, moves: Matrix) -> Array | None:
     return best.x[:n_params] if best.success and best.fun < -0.5 else None
 
 
-def find_direction(counts: Counts, kept: Array, moves: Matrix) -> Array | None:
-    """A direction in the parameters along which JMLE, CMLE and PMLE do not get worse."""
-    return _on_samples(counts, kept, lambda part, _: graph_direction(_graph(part), moves))
+def find_direction(counts: Counts, remaining: Remaining, moves: Matrix) -> Array | None:
+    """A direction in the parameters along which the joint likelihood does not get worse."""
+    return _on_samples(counts, remaining, lambda part, _: graph_direction(_graph(part), moves))
 
 
 def find_marginal_direction(
-    counts: Counts, kept: Array, moves: Matrix, regressors: Array
+    counts: Counts, remaining: Remaining, moves: Matrix, regressors: Array
 ) -> Array | None:
     """The same for MMLE, where each row's ability moves with its `regressors`."""
 
     def find(part: Counts, rows: Rows) -> Array | None:
         both = sparse.block_diag([moves, sparse.csr_array(regressors[rows])])
-        graph = _through_rows(part.cells, part.points, part.incorrect)
+        graph = _through_rows(*_sides(part))
         return graph_direction(graph, sparse.csr_array(both))
 
-    return _on_samples(counts, kept, find)
+    return _on_samples(counts, remaining, find)

@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.base.linear import ParameterMap, null_directions
+from glmrasch.base.linear import null_directions
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.design.existence import graphs as existence
+from glmrasch.design.existence import graphs
+from glmrasch.design.existence.patterns import Rivals, conditional_direction
 from glmrasch.design.existence.screening import Screened, screen
-from glmrasch.design.items import ItemModel
+from glmrasch.design.items import ItemModel, standing_out
 from glmrasch.design.population import Regression
-from glmrasch.errors import ExistenceError, counted, listed
+from glmrasch.design.sharing import OWN
+from glmrasch.design.thresholds import ThresholdModel
+from glmrasch.errors import ExistenceError, counted, listed, quoted
 
 _MOST_UNRAVELLED = 0.2  # of the persons
 _EQUIVALENT = (
@@ -36,16 +39,19 @@ def require_something_left(groups: ScoreGroups, screened: Screened) -> None:
 def require_no_unravelling(items: ItemModel, groups: ScoreGroups, screened: Screened) -> None:
     """On nearly Guttman data each round of screening makes the next, and little is left.
 
-    An item that truly everyone passed or failed starts no such round, however many go with it.
+    A threshold that truly everyone or nobody reached starts no such round, whoever goes with it.
     """
-    mixed = (groups.totals > 0) & (groups.totals < groups.answered)
-    if not (mixed & ~screened.kept_items).any():
+    if screened.kept_steps.all():
         return
-    plain = np.where(mixed | screened.kept_items, -1, np.arange(len(mixed)))
+    steps = groups.cells.steps
+    mixed = (groups.totals > 0) & (groups.totals < groups.answered[steps.column_of])
+    if not (late := mixed & ~screened.kept_steps).any():
+        return
+    plain = np.where(mixed | screened.kept_steps, -1, np.arange(len(mixed)))
     lost = groups.weight @ (screen(groups, [plain]).kept_groups & ~screened.kept_groups)
     everyone = float(groups.weight @ (groups.cells.lengths > 0))
     if lost > _MOST_UNRAVELLED * everyone:
-        names = listed(items.items[np.unique(items.item_of[mixed & ~screened.kept_items])])
+        names = listed(items.items[np.unique(items.item_of[steps.column_of[late]])])
         raise ExistenceError(
             f"The data are ill-conditioned, being nearly a Guttman scale: {names} cannot be placed "
             "against the other items, since only persons with extreme scores bear on that. Setting "
@@ -68,7 +74,7 @@ def _disconnected(sets: list[Array], items: pd.Index) -> ExistenceError:
     )
 
 
-def _obstructed(obstacle: existence.Obstacle, items: pd.Index) -> ExistenceError:
+def _obstructed(obstacle: graphs.Obstacle, items: pd.Index) -> ExistenceError:
     if obstacle.kind == "disconnected":
         return _disconnected(obstacle.sets, items)
     did, did_not = ("passed", "failed") if obstacle.kind == "harder" else ("failed", "passed")
@@ -80,38 +86,50 @@ def _obstructed(obstacle: existence.Obstacle, items: pd.Index) -> ExistenceError
     )
 
 
-def require_existence(items: ItemModel, screened: Screened, model: ParameterMap) -> None:
-    """For JMLE, CMLE and PMLE, which exist together."""
-    kept = screened.kept_items
-    if model.basis.matrix is None:
-        obstacle = existence.find_obstacle(items.counts, kept, items.origin.anchored[kept])
-        if obstacle:
+def require_existence(model: ThresholdModel, rivals: Rivals | None) -> None:
+    """For JMLE and, given the `rivals` of a conditional likelihood, for that."""
+    items, screened = model.items, model.screened
+    obstacle, kept, steps = None, screened.kept_items, screened.groups.cells.steps
+    if items.formula is None:
+        joined = ~np.isnan(items.origin.anchors[kept][steps.column_of]) & (model.sets is None)
+        obstacle = graphs.find_obstacle(items.counts, screened.remaining, joined)
+        if obstacle and model.sets is None:
             raise _obstructed(obstacle, items.items[kept])
-        return
-    moves = model.to_sparse()
-    flat = null_directions(moves, existence.linked_sets(screened.groups.cells))
+    if obstacle or items.formula:
+        _require_no_direction(model)
+    if rivals and steps.most > 1:
+        moves = model.map.to_sparse()
+        direction = conditional_direction(items.counts, screened.remaining, moves, rivals)
+        if direction is not None:
+            raise _diverging_model(model, direction)
+
+
+def _require_no_direction(model: ThresholdModel) -> None:
+    items, screened, moves = model.items, model.screened, model.map.to_sparse()
+    cells, kept = screened.groups.cells, screened.kept_items
+    linked = graphs.linked_sets(cells)
+    flat = null_directions(moves, linked[cells.steps.column_of])
+    if flat.size and items.formula is None:
+        raise _disconnected(graphs.members(linked), items.items[kept])
     if flat.size:
-        raise _unlinked(items.describe(kept, model.constraints.lift(flat[:, 0])))
-    direction = existence.find_direction(items.counts, kept, moves)
+        change = model.map.constraints.lift(flat[:, 0])[: model.n_difficulty]
+        raise _unlinked(items.describe(kept, change))
+    direction = graphs.find_direction(items.counts, screened.remaining, moves)
     if direction is not None:
-        raise _diverging(items.describe(kept, model.constraints.lift(direction)))
+        raise _diverging_model(model, direction)
 
 
 def require_marginal_existence(
-    items: ItemModel,
-    screened: Screened,
-    model: ParameterMap,
-    regression: Regression | None,
-    equivalent_groups: bool,
+    model: ThresholdModel, regression: Regression | None, equivalent_groups: bool
 ) -> None:
-    kept = screened.kept_items
-    if len(model.constraints.free) and not equivalent_groups:
+    items, screened = model.items, model.screened
+    if len(model.map.constraints.free) and not equivalent_groups:
         _require_one_population(items, screened)
-    if regression is None and not items.origin.anchored.any():
+    if regression is None and not items.origin.given and (not model.sets or model.sets.name == OWN):
         return
     regressors = regression.regressors if regression else np.ones((items.counts.cells.shape[0], 1))
-    moves = model.to_sparse()
-    direction = existence.find_marginal_direction(items.counts, kept, moves, regressors)
+    moves = model.map.to_sparse()
+    direction = graphs.find_marginal_direction(items.counts, screened.remaining, moves, regressors)
     if direction is None:
         return
     of_items, slopes = np.split(direction, [moves.shape[1]])
@@ -119,20 +137,47 @@ def require_marginal_existence(
         raise _diverging(
             f"the ability term {listed(regression.formula.terms_moved(regressors, slopes))}"
         )
-    if items.formula and np.ptp(moves @ of_items) > 0:
-        raise _diverging(items.describe(kept, model.constraints.lift(of_items)))
+    if (items.formula or model.sets) and np.ptp(moves @ of_items) > 0:
+        raise _diverging_model(model, of_items)
     raise _diverging("the mean ability against the anchors")
+
+
+def _diverging_model(model: ThresholdModel, direction: Array) -> ExistenceError:
+    items, screened = model.items, model.screened
+    coefficients = model.map.constraints.lift(direction)
+    of_items, of_steps = np.split(coefficients, [model.n_difficulty])
+    change = model.map.basis.apply(coefficients)
+    only_items = np.abs(of_steps).max(initial=0) <= 1e-6 * np.abs(change).max()
+    if model.sets is None or (items.formula and only_items):
+        return _diverging(items.describe(screened.kept_items, of_items))
+    raw, moved = items.counts.cells.steps, np.flatnonzero(screened.kept_steps)[standing_out(change)]
+    places = dict.fromkeys(
+        zip(items.item_of[raw.column_of[moved]], raw.level_of[moved], strict=True)
+    )
+    categories = items.data.categories
+    named = [
+        f"item {quoted(items.items[item])} between categories "
+        + " and ".join(map(quoted, categories.iloc[item][level : level + 2]))
+        for item, level in list(places)[:4]
+    ]
+    more = f"; and {len(places) - 4:,} more" if len(places) > 4 else ""
+    share = "share steps between items (steps='common'), " if model.sets.name == OWN else ""
+    return ExistenceError(
+        f"The data are ill-conditioned: no answers place these thresholds against the others, so "
+        f"they have no finite estimate: {'; '.join(named)}{more}. Merge those categories, {share}"
+        "add persons, anchor the thresholds, or try another method."
+    )
 
 
 def _require_one_population(items: ItemModel, screened: Screened) -> None:
     """MMLE gives unlinked groups one mean ability, which anchors do not justify."""
     groups, kept = screened.groups, screened.kept_items
-    linked = existence.linked_sets(groups.cells)
+    linked = graphs.linked_sets(groups.cells)
     if items.formula:
         if (flat := items.unlinked(kept, linked)) is not None:
             raise _unlinked(items.describe(kept, flat))
     elif np.ptp(linked[answered := groups.answered > 0]):
-        raise _disconnected(existence.members(linked[answered]), items.items[kept][answered])
+        raise _disconnected(graphs.members(linked[answered]), items.items[kept][answered])
 
 
 def _unlinked(what: str) -> ExistenceError:

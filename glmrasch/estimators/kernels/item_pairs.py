@@ -1,7 +1,8 @@
 """Second moments of pairs of items.
 
 In general they are sums of products, over frequencies or nodes. For two categories they follow from
-first moments. At any ability, p_i p_j = a_ij p_i + a_ji p_j with a_ij = 1 / (1 − exp(β_j − β_i)). The same holds
+first moments. At any ability, p_i p_j = a_ij p_i + a_ji p_j, with
+a_ij = 1 / (1 − exp(β_j − β_i)). The same holds
 after averaging over a posterior, and for the conditional probabilities given a score. Where two
 difficulties nearly tie it cancels badly, and (p_i² + p_j²)/2 is then as close as 1e-11.
 """

@@ -1,7 +1,7 @@
 """Posteriors of ability under a normal prior, on an even grid that follows the data.
 
 The trapezoid rule converges geometrically on smooth, decaying integrands. The spacing resolves
-the prior, the narrowest possible likelihood and the category curves themselves, each to about 1e-12,
+the prior, the narrowest possible likelihood and the category curves, each to about 1e-12,
 and the grid widens until no posterior has weight at its ends.
 """
 
@@ -98,8 +98,8 @@ class Posterior:
         for column, (start, end) in enumerate(
             zip(steps.first, steps.first + steps.top, strict=True)
         ):
-            rows = cells.answered[:, column]
-            together = cells.ones[rows, :column].T @ mass[rows]  # earlier columns × nodes
+            met = cells.answered[:, column]
+            together = cells.ones[met, :column].T @ mass[met]  # earlier columns × nodes
             partners = curves[:start] * together[steps.column_of[:start]]
             square[start:end, :start] = curves[start:end] @ partners.T
         return basis.project(square + square.T)

@@ -149,6 +149,7 @@ def reconcile(
     restriction: Any = None,
     anchors: Any = None,
     difficulty: str | None = None,
+    steps: str = "item",
     engine: str = "auto",
 ) -> Reconciliation:
     """Fit models (1), (2) and (3) apart, and check relations (4) to (7) of del Pino et al.
@@ -165,7 +166,9 @@ def reconcile(
     if engine not in ("auto", "statsmodels", "block"):
         raise RaschError(f"The engine is 'auto', 'statsmodels' or 'block', not {quoted(engine)}.")
     responses = as_responses(data, "Reconciling with model (1)")
-    rasch = Rasch(responses, restriction=restriction, anchors=anchors, difficulty=difficulty)
+    rasch = Rasch(
+        responses, restriction=restriction, anchors=anchors, difficulty=difficulty, steps=steps
+    )
     result = rasch.fit("jmle")
     builder = FormBuilder(result.problem)
     # The hungriest first, while the others hold no memory.

@@ -1,6 +1,8 @@
 """Item difficulties to anchor: the CSV or JSON that `glmrasch fit` writes, or a table like it."""
 
 import json
+import re
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -8,12 +10,15 @@ import pandas as pd
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
 from glmrasch.readers.formats.opening import open_sheet
+from glmrasch.readers.formats.sheet import Chunk
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.options import Options
 
+_Pairs = list[tuple[Hashable, float | None]]
+
 
 def read_anchors(path: Path) -> pd.Series:
-    """Difficulties by item label, NaN where empty. `attrs["method"]` is None if none is given."""
+    """Difficulties by item, and thresholds by (item, step). `attrs["method"]` may be None."""
     anchors, methods = (_from_json if _is_json(path) else _from_table)(path)
     methods = {method.lower() for method in methods if method}
     if len(methods) > 1:
@@ -36,9 +41,10 @@ def _is_json(path: Path) -> bool:
 def _from_json(path: Path) -> tuple[pd.Series, set[str]]:
     try:
         document = json.loads(path.expanduser().read_bytes())
-        rows = document["items"]
-        items = [str(row["item"]) for row in rows]
-        anchors = pd.Series([row["difficulty"] for row in rows], items, dtype=float)
+        pairs: _Pairs = [(str(row["item"]), row["difficulty"]) for row in document["items"]]
+        for row in document.get("thresholds", ()):
+            pairs.append(((str(row["item"]), int(row["step"])), row["threshold"]))
+        anchors = _series(pairs)
         # The first format version tells of the bias correction only in its notes.
         noted = any(note.startswith("Bias correction") for note in document.get("notes", ()))
         corrected = document.get("bias_correction", noted)
@@ -58,17 +64,28 @@ def _from_table(path: Path) -> tuple[pd.Series, set[str]]:
             f"{sheet.where}: anchors need the columns 'item' and 'difficulty' in the first row, "
             f"which has {listed(sheet.names)}."
         )
-    items: list[str] = []
+    steps = {name: re.fullmatch(r"threshold(\d+)", word) for word, name in by_word.items()}
+    pairs: _Pairs = []
     methods: set[str] = set()
-    values = []
     for chunk in sheet.chunks(()):
-        items += map(cleaned, chunk.columns[by_word["item"]])
+        items = list(map(cleaned, chunk.columns[by_word["item"]]))
+        pairs += zip(items, _numbers(chunk, by_word["difficulty"]), strict=True)
+        for name, step in ((name, int(match[1])) for name, match in steps.items() if match):
+            values = zip(items, _numbers(chunk, name), strict=True)
+            pairs += [((item, step), value) for item, value in values if value is not None]
         if "method" in by_word:
             methods.update(map(cleaned, chunk.columns[by_word["method"]]))
-        for at, cell in enumerate(map(cleaned, chunk.columns[by_word["difficulty"]])):
-            try:
-                values.append(float(cell.replace(",", ".") or "nan"))
-            except ValueError:
-                place = chunk.place(at, by_word["difficulty"])
-                raise RaschError(f"{place}: {quoted(cell)} is not a number.") from None
-    return pd.Series(values, items), methods
+    return _series(pairs), methods
+
+
+def _numbers(chunk: Chunk, name: str) -> Iterator[float | None]:
+    for at, cell in enumerate(map(cleaned, chunk.columns[name])):
+        try:
+            yield float(cell.replace(",", ".")) if cell else None
+        except ValueError:
+            raise RaschError(f"{chunk.place(at, name)}: {quoted(cell)} is not a number.") from None
+
+
+def _series(pairs: _Pairs) -> pd.Series:
+    labels = pd.Index([label for label, _ in pairs], dtype=object, tupleize_cols=False)
+    return pd.Series([value for _, value in pairs], labels, dtype=float)

@@ -1,0 +1,120 @@
+"""Existence of CMLE and PMLE for ordered categories, where it does not follow from that of JMLE.
+
+Along a change d of the thresholds, the conditional likelihood never falls exactly when every
+observed pattern is a cheapest way to make its score, at a cost of d for each step reached. Moving
+one point between two items is one rival pattern, so if the graph of such swaps allows no change,
+estimates exist. That settles nearly all data. Otherwise a linear programme proposes changes, and
+dynamic programming finds the rivals that refute them, until one stands or none is left.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import null_directions, to_dense
+from glmrasch.data.cells import Cells, blocks, unflatten
+from glmrasch.data.counts import Counts
+from glmrasch.data.steps import Steps
+from glmrasch.design.existence import graphs
+from glmrasch.estimators.kernels.pair_counts import count_outcomes
+
+_TOLERANCE = 1e-7
+
+# Takes the data to rows whose patterns a likelihood sets against all others with their score.
+Rivals = Callable[[Counts], Counts]
+
+
+def rivals_by_score(counts: Counts) -> Counts:
+    """Those of CMLE."""
+    return counts.merge(counts.group())
+
+
+def rivals_by_pair(counts: Counts) -> Counts:
+    """Those of PMLE: each pair of answers that occurs, as a test of two items."""
+    pairs, steps = count_outcomes(counts), counts.cells.steps
+    rows = np.tile(np.arange(len(pairs.count)), 2)
+    columns, scores = (
+        np.append(pairs.first, pairs.second),
+        np.append(pairs.first_score, pairs.second_score),
+    )
+    return Counts.from_coordinates((len(pairs.count), len(steps.top)), rows, columns, scores, steps)
+
+
+def conditional_direction(
+    counts: Counts,
+    remaining: graphs.Remaining,
+    moves: Matrix,
+    rivals: Rivals,
+) -> Array | None:
+    """A direction in the parameters along which the likelihood does not get worse, if any."""
+    persons = counts if counts.count is None else counts.take(np.flatnonzero(counts.count == 1))
+    if not moves.shape[1] or graphs.swaps_settle(persons, remaining, moves):
+        return None
+    table, rng = rivals(remaining(counts)), np.random.default_rng(0)
+    cuts = np.zeros((0, moves.shape[1]))
+    while (direction := _allowed(cuts, rng)) is not None:
+        direction /= np.abs(moves @ direction).max()
+        found = [_cuts(table.take(rows), moves, direction) for rows in _pieces(table.cells)]
+        if not sum(map(len, found)):
+            return direction
+        cuts = np.vstack([cuts, *found])
+    return None
+
+
+def _pieces(cells: Cells) -> list[slice]:
+    return list(blocks(cells, (1 << 24) // (cells.highest.max(initial=0) + 1)))
+
+
+def _allowed(cuts: Array, rng: np.random.Generator) -> Array | None:
+    """A v ≠ 0 with `cuts @ v ≥ 0`."""
+    from scipy.optimize import linprog  # slow to import, and seldom needed
+
+    if (flat := null_directions(cuts)).size:
+        return flat @ rng.normal(size=flat.shape[1])
+    total = cuts.sum(axis=0)
+    rows, bounds = sparse.csr_array(np.vstack([-cuts, total])), np.append(0 * cuts[:, 0], 1)
+    best = linprog(-total, A_ub=rows, b_ub=bounds, bounds=(None, None))
+    return best.x if best.success and best.fun < -0.5 else None
+
+
+def _cuts(table: Counts, moves: Matrix, direction: Array) -> Array:
+    """For rows with a cheaper rival under `direction`: the rival's steps less their own."""
+    cells, count = table.cells, 1 if table.count is None else table.cells.by_row(table.count)
+    cheapest = _cheapest(cells, table.score, moves @ direction)
+    gaps = [(cheapest > level) - reached / count for level, reached in enumerate(table.reached)]
+    cuts = cells.step_matrix(gaps) @ moves
+    saving = cuts @ direction
+    worst = np.argsort(saving)[: min((saving < -_TOLERANCE).sum(), 2 * len(direction))]
+    return to_dense(cuts[worst])
+
+
+def _cheapest(cells: Cells, score: Array, change: Array) -> Array:
+    """Cell values: for each row, the pattern with its score that costs least."""
+    rows, columns = cells.coordinates()
+    place = np.arange(len(rows)) - np.repeat(
+        np.cumsum(cells.lengths) - cells.lengths, cells.lengths
+    )
+    # Answers × scores × rows. A row with fewer answers can only add 0.
+    costs = np.full((cells.lengths.max(initial=0), cells.steps.most + 1, len(score)), np.inf)
+    costs[:, 0] = 0
+    costs[place, :, rows] = _costs(cells.steps, change).T[columns]
+
+    best = np.full((score.max(initial=0) + 1, len(score)), np.inf)  # by the score so far
+    best[0], choices = 0, []
+    for cost in costs:
+        options = np.full((len(cost), *best.shape), np.inf)
+        for points, added in enumerate(cost[: len(best)]):
+            options[points, points:] = best[: len(best) - points] + added
+        best = options.min(axis=0)
+        choices.append(options.argmin(axis=0).astype(np.uint8))
+    chosen, left = np.zeros((len(costs), len(score)), dtype=np.intp), score
+    for at in reversed(range(len(costs))):
+        chosen[at] = choices[at][left, np.arange(len(score))]
+        left = left - chosen[at]
+    return unflatten(cells, chosen[place, rows])
+
+
+def _costs(steps: Steps, change: Array) -> Array:
+    return np.where(steps.possible, np.cumsum([0 * steps.top, *steps.stack(change)], 0), np.inf)

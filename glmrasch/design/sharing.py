@@ -1,0 +1,129 @@
+"""Which items share their steps: none (partial credit), all (the rating scale), or some.
+
+A threshold is its item's difficulty plus a step of the item's set, and a set's steps sum to zero.
+A right/wrong item has no step of its own, and is in no set.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import indicator
+from glmrasch.data.counts import ScoreGroups
+from glmrasch.data.responses import Responses
+from glmrasch.data.steps import Steps
+from glmrasch.design.items import ItemModel
+from glmrasch.design.virtual import by_name, complete_columns
+from glmrasch.errors import RaschError, listed, quoted
+
+OWN, COMMON = "item", "common"
+
+
+@dataclass(frozen=True, eq=False)
+class StepSets:
+    name: str  # what the sets go by
+    labels: pd.Index
+    set_of: Array  # by virtual item; -1 for a right/wrong one
+    steps: Steps  # with a column for each set
+    members: Matrix  # items × sets: 1 where the item's thresholds are averaged over that set
+    anchored: Array  # steps × sets: whether some item's threshold there is anchored
+
+    def movable(self, steps: Steps) -> Array:
+        """By threshold, the number of its set's step, unless an anchor holds that."""
+        of_set, level = self.set_of[steps.column_of], steps.level_of
+        free = (of_set >= 0) & ~self.anchored[level, of_set]
+        return np.where(free, self.steps.first[of_set] + level, -1)
+
+    def without_unused(self, left: ScoreGroups, columns: Array, lowest: Array) -> Steps:
+        """The steps of the kept `columns`, less middle categories that a set never used."""
+        steps, of_set = left.cells.steps, self.set_of[columns]
+        shared = of_set >= 0
+        used = left.by_category[:, shared] @ indicator(of_set[shared], len(self.labels)) > 0
+        score = np.minimum(lowest + np.arange(steps.most + 1)[:, None], self.steps.most)
+        beside = np.pad(self.anchored, ((1, 0), (0, 0))) | np.pad(self.anchored, ((0, 1), (0, 0)))
+        middle = np.pad(steps.present[1:], ((1, 1), (0, 0)))
+        unused = middle & ~used[:, of_set] & ~beside[score, of_set]
+        return Steps(steps.top, unused) if unused.any() else steps
+
+    def possible(self, kept: Steps, columns: Array, lowest: Array) -> Array:
+        """Scores × sets: the categories that screening has left."""
+        score, column = np.nonzero(kept.possible & (self.set_of[columns] >= 0))
+        possible = np.zeros((self.steps.most + 1, len(self.labels)), dtype=bool)
+        possible[lowest[column] + score, self.set_of[columns][column]] = True
+        return possible
+
+
+def step_coding(possible: Array) -> Matrix:
+    """From free coefficients to the steps, which are in row `set × most + step − 1`.
+
+    The steps between two categories that are in use are equal, since only their sum matters. The
+    last such run is minus the sum of the others.
+    """
+    run = np.cumsum(possible, axis=0)[:-1].T  # sets × steps: 1 for the first run
+    n_runs = np.maximum(possible.sum(axis=0) - 1, 1)[:, None]
+    free, last = (run >= 1) & (run < n_runs), run == n_runs
+    row = np.arange(run.size).reshape(run.shape)
+    column = (np.cumsum(n_runs - 1) - n_runs[:, 0] + 1)[:, None] + run - 1
+    of_set, own, other = np.nonzero(free[:, :, None] & last[:, None])
+    values = np.append(np.ones(free.sum()), -1 / last.sum(axis=1)[of_set])
+    places = np.append(row[free], row[of_set, other]), np.append(column[free], column[of_set, own])
+    return sparse.csr_array((values, places), (run.size, int((n_runs - 1).sum())))
+
+
+def step_sets(items: ItemModel, name: str) -> StepSets | None:
+    """The sets that `steps=` asks for; None if every item is right/wrong."""
+    keys, by_facet = _keys(items, name)
+    top = items.counts.cells.steps.top
+    if top.max() == 1:
+        return None
+    codes, labels = pd.factorize(keys[top > 1])
+    set_of, set_top = np.full(len(top), -1), np.zeros(len(labels), dtype=np.intp)
+    set_of[top > 1] = codes
+    np.maximum.at(set_top, codes, top[top > 1])
+    if (short := (top > 1) & (top < set_top[set_of])).any():
+        raise RaschError(
+            f"Items that share their steps need the same number of categories, and "
+            f"{listed(items.items[np.unique(items.item_of[short])])} have fewer than the "
+            f"{set_top[set_of[short][0]] + 1} of others. If nobody chose their highest, declare "
+            "the categories, as in categories=range(0, 5). Otherwise name an item covariate in "
+            "steps= that tells the scales apart, or use steps='item'."
+        )
+    pairs = np.unique([items.item_of[top > 1], codes], axis=1)
+    if by_facet:  # over every level, met or not, as for the difficulties
+        item_top = np.zeros(len(items.items), dtype=np.intp)
+        item_top[items.item_of] = top
+        pairs = np.array(np.nonzero(item_top[:, None] == set_top))
+    members = sparse.csr_array(
+        (np.ones(pairs.shape[1]), tuple(pairs)), (len(items.items), len(labels))
+    )
+    anchored = np.zeros((set_top.max(), len(labels)), dtype=bool)
+    if items.origin.thresholds is not None:
+        anchored = ~np.isnan(items.origin.thresholds[: len(anchored)]) @ members > 0
+    index = pd.Index(list(labels), name=name, tupleize_cols=False)
+    return StepSets(name, index, set_of, Steps(set_top), members, anchored)
+
+
+def _keys(items: ItemModel, name: str) -> tuple[Array, bool]:
+    """The label of each virtual item's set, and whether that is a facet's level."""
+    if name == OWN:
+        return items.items.to_numpy()[items.item_of], False
+    if name == COMMON:
+        return np.full(len(items.item_of), COMMON, dtype=object), False
+    known = [OWN, COMMON]
+    if isinstance(name, str) and isinstance(items.data, Responses):
+        data = items.data
+        if name in by_name(data.facets):
+            return by_name(data.facets)[name].to_numpy()[items.column_of], True
+        if name in by_name(data.item_covariates):
+            column = complete_columns(data.item_covariates, [name], "item")[name]
+            return column.to_numpy()[items.item_of], False
+        known += [*by_name(data.item_covariates), *by_name(data.facets)]
+    raise RaschError(
+        f"steps= says who shares steps: {OWN!r}, {COMMON!r}, or an item covariate or a facet. "
+        f"These data allow {listed(known, 20)}, and not {quoted(name)}."
+    )

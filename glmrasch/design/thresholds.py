@@ -1,0 +1,138 @@
+"""From the model for the difficulties to the one for the thresholds.
+
+The coefficients of the difficulties come first, and those of the steps follow.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import Basis, ParameterMap, indicator
+from glmrasch.design.existence.screening import Screened
+from glmrasch.design.items import ItemModel
+from glmrasch.design.sharing import COMMON, OWN, StepSets, step_coding
+from glmrasch.errors import RaschError, listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdModel:
+    items: ItemModel
+    sets: StepSets | None  # None for right/wrong data, whose thresholds are the difficulties
+    screened: Screened
+    difficulties: ParameterMap
+
+    @property
+    def n_difficulty(self) -> int:
+        """The number of coefficients that come before those of the steps."""
+        return self.difficulties.basis.size
+
+    @cached_property
+    def possible(self) -> Array:
+        """Scores × sets: the categories to which the model gives a chance."""
+        screened = self.screened
+        if self.sets is None or screened.lowest is None:
+            return np.zeros((2, 0), dtype=bool)
+        return self.sets.possible(screened.groups.cells.steps, screened.kept_items, screened.lowest)
+
+    @cached_property
+    def coding(self) -> Matrix:
+        """From the steps' coefficients to row `set × most + step − 1`."""
+        return step_coding(self.possible)
+
+    @cached_property
+    def map(self) -> ParameterMap:
+        """From the free parameters to the thresholds that are kept."""
+        if self.sets is None:
+            return self.difficulties
+        raw, kept = self.items.counts.cells.steps, self.screened.kept_steps
+        of_set, inner = self.sets.set_of[raw.column_of[kept]], self.difficulties.basis
+        rows = np.where(of_set < 0, self.coding.shape[0], of_set * raw.most + raw.level_of[kept])
+        of_steps = sparse.vstack([self.coding, sparse.csr_array((1, self.coding.shape[1]))], "csr")
+        of_items = inner.pull(indicator(self.screened.groups.cells.steps.column_of))
+        matrix = sparse.csr_array(sparse.hstack([of_items, of_steps[rows]], format="csr"))
+        constraints = self.difficulties.constraints.extended(self.coding.shape[1])
+        return self._anchored(ParameterMap(Basis(matrix.shape[1], matrix), constraints))
+
+    @cached_property
+    def _members(self) -> Matrix:
+        """Items × sets: the weight of each set that is left in the item's mean thresholds."""
+        if self.sets is None:
+            return sparse.csr_array((len(self.items.items), 0))
+        members = self.sets.members @ sparse.diags_array(1.0 * self.possible.any(axis=0))
+        return sparse.csr_array(
+            sparse.diags_array(1 / np.maximum(members.sum(axis=1), 1)) @ members
+        )
+
+    @cached_property
+    def item_categories(self) -> Array:
+        """Scores × items: the share of the item's sets in which the category has a chance."""
+        shares = np.round(self.possible @ self._members.T, 9)
+        shares[:2, self.items.data_steps.top == 1] = 1
+        return shares
+
+    def item_rows(self, item: Array, level: Array) -> Matrix:
+        """Takes the coefficients to some items' thresholds, averaged as their difficulties are."""
+        of_items = self.items.item_rows(self.screened.kept_items)[item]
+        if self.sets is None:
+            return of_items
+        most = len(self.possible) - 1
+        spread = sparse.csr_array(sparse.kron(self._members, sparse.eye_array(most), format="csr"))
+        parts = (
+            of_items,
+            spread[item * most + level] @ self.coding,
+        )
+        return sparse.csr_array(sparse.hstack(parts, format="csr"))
+
+    def _anchored(self, model: ParameterMap) -> ParameterMap:
+        anchors = self.items.origin.thresholds
+        if anchors is None:
+            return model
+        used = self.item_categories[: len(anchors) + 1] == 1
+        level, item = np.nonzero(~np.isnan(anchors) & used[1:] & used[:-1])
+        rows, values = self.item_rows(item, level), anchors[level, item]
+        constraints = model.constraints.restricted(rows, values)
+        missed = np.abs(rows @ constraints.offset - values) > 1e-6
+        if missed.any():
+            raise RaschError(
+                f"The model cannot meet the anchored thresholds of "
+                f"{listed(self.items.items[np.unique(item[missed])])} along with the others. Items "
+                "that share steps need anchors with the same steps, to six decimals. Use "
+                "steps='item', or anchor their difficulties and the thresholds of only one."
+            )
+        return ParameterMap(model.basis, constraints)
+
+
+def category_notes(model: ThresholdModel) -> list[str]:
+    """What was done about categories that nobody used, and about items with no steps to share."""
+    sets, items = model.sets, model.items
+    if sets is None:
+        return []
+    categories, notes = items.data.categories, []
+    example = np.zeros(len(sets.labels), dtype=np.intp)
+    example[sets.set_of[sets.set_of >= 0]] = items.item_of[sets.set_of >= 0]
+    possible = model.possible
+    unused = sets.steps.possible & ~possible & possible.any(axis=0)
+    middle = np.logical_or.accumulate(possible) & np.logical_or.accumulate(possible[::-1])[::-1]
+    for kind, outcome in (
+        (~middle, "The thresholds that lead to them are left out of the difficulty"),
+        (middle, "They have probability 0, the thresholds beside them are infinite"),
+    ):
+        places = [
+            f"{quoted(categories.iloc[example[at]][score])}"
+            + ("" if sets.name == COMMON else f" of {sets.name} {quoted(sets.labels[at])}")
+            for at, score in np.argwhere((unused & kind).T)
+        ]
+        if places:
+            more = f" and {len(places) - 8:,} more" if len(places) > 8 else ""
+            notes.append(
+                f"Categories that nobody in the fit used: {', '.join(places[:8])}{more}. "
+                f"{outcome}, and no score is renumbered."
+            )
+    if sets.name != OWN and len(plain := items.items[items.data_steps.top == 1]):
+        notes.append(f"These items have two categories, and share no steps: {listed(plain)}.")
+    return notes
