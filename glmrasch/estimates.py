@@ -17,20 +17,29 @@ from glmrasch.errors import RaschError, listed
 
 @dataclass(frozen=True)
 class ChiSquareTest:
-    """A test statistic with a chi-square reference distribution."""
+    """A test statistic that is chi-square in large samples.
+
+    Given `moments`, its mean and variance under the hypothesis in this sample, the p-value is
+    from the multiple of a chi-square that has them.
+    """
 
     name: str
     statistic: float
     df: int
+    moments: tuple[float, float] | None = None
 
     @property
     def pvalue(self) -> float:
         from scipy.special import chdtrc
 
-        return float(chdtrc(self.df, max(self.statistic, 0)))
+        mean, variance = self.moments or (self.df, 2 * self.df)
+        scale = variance / (2 * mean)
+        return float(chdtrc(mean / scale, max(self.statistic, 0) / scale))
 
     def __repr__(self) -> str:
-        return f"{self.name}: chi2({self.df}) = {self.statistic:.3f}, p = {self.pvalue:.3g}"
+        if self.moments is None:
+            return f"{self.name}: chi2({self.df}) = {self.statistic:.3f}, p = {self.pvalue:.3g}"
+        return f"{self.name}: {self.statistic:.3f} on {self.df} df, corrected p = {self.pvalue:.3g}"
 
 
 def critical_value(alpha: float) -> float:

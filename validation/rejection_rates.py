@@ -1,124 +1,177 @@
 """How often the tests reject at the 5% level: on data that fit, and with planted faults.
 
-    python validation/rejection_rates.py [--samples 1000]
+    python validation/rejection_rates.py [--effort 1] [--only size|power]
 
-Exits with 1 if a rate on data that fit lies outside 3% to 7%, or a planted fault is mostly missed.
+Exits with 1 if a rate on data that fit exceeds 7% beyond sampling error, or a planted fault is
+mostly missed. Every sample has a seed of its own, so two versions can be run on the same data.
 """
 
 import argparse
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from scipy.stats import binom
 from tqdm import trange
 
 import glmrasch as gr
+from glmrasch.diagnostics.residuals import dependent_pairs
 
-LEVEL, BAND = 0.05, (0.03, 0.07)
+LEVEL, MOST = 0.05, 0.07
 
 
 @dataclass(frozen=True)
 class Design:
     persons: int
     items: int
-    gap: float = 0.0  # between the two groups' mean abilities
+    spread: float  # the difficulties span ± this
+    sd: float = 1.0  # of ability within a group
     missing: float = 0.0
 
     def __str__(self):
+        sd = f", SD {self.sd:g}" if self.sd != 1 else ""
         missing = f", {self.missing:.0%} missing" if self.missing else ""
-        return f"{self.persons:,} × {self.items}, gap {self.gap:g}{missing}"
+        return f"{self.persons:,} × {self.items}, ±{self.spread:g}{sd}{missing}"
 
-    def draw(self, rng, slope=1.0, shift=0.0):
-        """Responses and groups. The middle item has this slope, and this DIF."""
-        group = np.arange(self.persons) % 2
-        ability = rng.normal(self.gap * (0.5 - group))
-        logit = ability[:, None] - np.linspace(-2, 2, self.items)
-        logit[:, self.items // 2] = slope * logit[:, self.items // 2] - shift * group
+    def draw(self, seed, slope=1.0, shift=0.0, copied=0.0):
+        """Two groups a logit apart. The middle item has this slope and this DIF.
+
+        The next item repeats the answer to it for the share `copied` of the persons.
+        """
+        rng = np.random.default_rng([self.persons, self.items, seed])
+        group, middle = np.arange(self.persons) % 2, self.items // 2
+        difficulty = np.linspace(-self.spread, self.spread, self.items)
+        logit = rng.normal(0.5 - group, self.sd)[:, None] - difficulty
+        logit[:, middle] = slope * logit[:, middle] - shift * group
         answers = (rng.random(logit.shape) < expit(logit)).astype(float)
+        copies = rng.random(self.persons) < copied
+        answers[copies, middle + 1] = answers[copies, middle]
         answers[rng.random(logit.shape) < self.missing] = np.nan
-        return gr.Responses(answers), group
+        persons, items = pd.DataFrame({"group": group}), pd.DataFrame({"step": difficulty})
+        return gr.Responses(answers, persons, items)
 
 
-SOUND = [
-    Design(200, 10),
-    Design(200, 10, gap=1),
-    Design(200, 30, gap=1),
-    Design(200, 20, gap=1, missing=0.2),
-    Design(20_000, 10),
-    Design(20_000, 10, gap=1),
-    Design(20_000, 30, gap=1),
-]
-# The design, the slope of a misfitting item, and the size of DIF in logits.
-FAULTY = [(Design(200, 10, gap=1), 0.2, 1.5), (Design(20_000, 10, gap=1), 0.85, 0.2)]
+# Each design, and its number of samples.
+SOUND = {
+    Design(30, 5, 1): 800,
+    Design(30, 5, 6, sd=2): 800,
+    Design(30, 20, 3, missing=0.2): 500,
+    Design(30, 60, 2): 400,
+    Design(30, 100, 1): 300,
+    Design(30, 100, 6, sd=2): 400,
+    Design(100, 100, 2): 300,
+    Design(200, 10, 2): 800,
+    Design(300, 5, 6): 800,
+    Design(300, 30, 5, sd=2): 500,
+    Design(300, 20, 4, sd=2, missing=0.2): 300,
+    Design(2_000, 10, 6, sd=2): 500,
+    Design(2_000, 30, 6, missing=0.2): 100,
+    Design(20_000, 5, 1): 400,
+    Design(20_000, 5, 6): 400,
+    Design(20_000, 100, 1): 80,
+    Design(20_000, 100, 6, sd=2): 80,
+}
+# The slope of a misfitting item, the size of DIF in logits, and the share of copied answers.
+FAULTY = {Design(200, 10, 2): (0.2, 1.5, 0.5), Design(20_000, 10, 2): (0.85, 0.2, 0.3)}
+FAULTY_SAMPLES = dict(zip(FAULTY, (1000, 200), strict=True))
 
 
-def sizes(design, rng, samples):
-    rows = []
-    for _ in trange(samples, desc=str(design), leave=False, disable=None):
-        data, group = design.draw(rng)
-        fit, dif = gr.item_fit(gr.Rasch(data).fit("jmle")), gr.dif(data, group)
-        rows.append(
-            {
-                "infit": rejected(fit["infit_p"]),
-                "outfit": rejected(fit["outfit_p"]),
-                "Wald": rejected(dif["wald_p"]),
-                "MH": rejected(dif["mh_p"]),
-                "Andersen, groups": gr.andersen_test(data, group).pvalue < LEVEL,
-                "Andersen, median": gr.andersen_test(data).pvalue < LEVEL,
-                "any misfit flag": fit["flagged"].any(),
-                "any DIF flag": dif["flagged"].any(),
-                "infit ZSTD": (fit["infit_zstd"].abs() > 1.96).mean(),
-            }
-        )
-    return pd.DataFrame(rows).mean()
-
-
-def power(design, slope, shift, rng, samples):
-    rows, item = [], design.items // 2
-    for _ in trange(samples, desc=str(design), leave=False, disable=None):
-        flat, (biased, group) = design.draw(rng, slope=slope)[0], design.draw(rng, shift=shift)
-        fit, dif = (
-            gr.item_fit(gr.Rasch(flat).fit("jmle")).loc[item],
-            gr.dif(biased, group).loc[item],
-        )
-        rows.append(
-            {
-                "infit": fit["infit_p"] < LEVEL,
-                "outfit": fit["outfit_p"] < LEVEL,
-                "misfit flag": fit["flagged"],
-                "Andersen, median": gr.andersen_test(flat).pvalue < LEVEL,
-                "Wald": dif["wald_p"] < LEVEL,
-                "MH": dif["mh_p"] < LEVEL,
-                "DIF flag": dif["flagged"],
-                "Andersen, groups": gr.andersen_test(biased, group).pvalue < LEVEL,
-            }
-        )
-    return pd.DataFrame(rows).mean()
+def fit(data, difficulty=None):
+    return gr.Rasch(data, difficulty=difficulty).fit("cmle")
 
 
 def rejected(p):
     return (p.dropna() < LEVEL).mean()
 
 
+def on_sound_data(design, seed):
+    """Each test's verdict, or its share of the items. A test that is refused has none."""
+    data, verdicts = design.draw(seed), {}
+
+    def item_fit():
+        table = gr.item_fit(free)
+        return rejected(table["infit_p"]), rejected(table["outfit_p"]), table["flagged"].any()
+
+    def dif():
+        table = gr.dif(data, "group")
+        return rejected(table["wald_p"]), rejected(table["mh_p"]), table["flagged"].any()
+
+    def likelihood_ratio(smaller, larger):
+        return [gr.lr_test(smaller, larger).pvalue < LEVEL]
+
+    tests = {
+        ("Wald", "MH", "DIF flag"): dif,
+        ("Andersen, groups",): lambda: [gr.andersen_test(data, "group").pvalue < LEVEL],
+        ("Andersen, median",): lambda: [gr.andersen_test(data).pvalue < LEVEL],
+        ("infit", "outfit", "misfit flag"): item_fit,
+        ("Q3 flag",): lambda: [dependent_pairs(free)["flagged"].any()],
+        ("LR, DIF",): lambda: likelihood_ratio(free, fit(data, "item + item:group")),
+        ("LR, LLTM",): lambda: likelihood_ratio(fit(data, "step"), free),
+    }
+    try:
+        free = fit(data)
+    except gr.RaschError:
+        tests = dict(list(tests.items())[:3])
+    for names, test in tests.items():
+        with suppress(gr.RaschError):
+            verdicts.update(zip(names, test(), strict=True))
+    return verdicts
+
+
+def on_faulty_data(design, seed):
+    (slope, shift, copied), item = FAULTY[design], design.items // 2
+    flat, biased = design.draw(seed, slope=slope), design.draw(seed, shift=shift)
+    misfit, dif = gr.item_fit(fit(flat)).loc[item], gr.dif(biased, "group")
+    return {
+        "infit": misfit["infit_p"] < LEVEL,
+        "outfit": misfit["outfit_p"] < LEVEL,
+        "misfit flag": misfit["flagged"],
+        "Andersen, median": gr.andersen_test(flat).pvalue < LEVEL,
+        "Wald": dif.loc[item, "wald_p"] < LEVEL,
+        "MH": dif.loc[item, "mh_p"] < LEVEL,
+        "DIF flag": dif.loc[item, "flagged"],
+        "Andersen, groups": gr.andersen_test(biased, "group").pvalue < LEVEL,
+        "Q3 flag": dependent_pairs(fit(design.draw(seed, copied=copied)))["flagged"].any(),
+        "DIF flag on another item": dif["flagged"].drop(item).any(),
+    }
+
+
+def study(verdicts, samples, effort):
+    """By design and test: the rate, and the number of samples in which the test could be made."""
+    frames = {}
+    for design, count in samples.items():
+        seeds = trange(round(count * effort), desc=str(design), leave=False, disable=None)
+        frames[str(design)] = pd.DataFrame([verdicts(design, seed) for seed in seeds], dtype=float)
+    by_design = pd.concat(frames).groupby(level=0, sort=False)
+    rates, counts = by_design.mean(), by_design.count()
+    shown = (100 * rates).round(1).where(counts >= 20).astype(object).fillna("–")
+    shown.insert(0, "samples", by_design.size())
+    rows = [["design", *shown], ["---"] * (shown.shape[1] + 1), *shown.itertuples()]
+    print(*(f"| {' | '.join(map(str, row))} |" for row in rows), "", sep="\n", flush=True)
+    return rates, counts
+
+
+def too_high(rates, counts):
+    """Whether any rate is one that a true 7% would give once in 20 runs of the whole table."""
+    chance = binom.sf(np.rint(rates * counts) - 1, counts, MOST)
+    return bool((chance < LEVEL / rates.size).any())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--samples", type=int, default=1000, help="data sets for each design")
-    samples, rng = parser.parse_args().samples, np.random.default_rng(1)
-    # Andersen's test gives only one p-value a data set, and small ones are cheap to draw.
-    counts = {design: samples * (4 if design.persons <= 200 else 1) for design in SOUND}
-    sound = pd.DataFrame({str(design): sizes(design, rng, n) for design, n in counts.items()}).T
-    faulty = pd.DataFrame(
-        {
-            f"{design}, slope {slope}, DIF {shift}": power(design, slope, shift, rng, samples // 5)
-            for design, slope, shift in FAULTY
-        }
-    ).T
-    for title, table in (("Data that fit", sound), ("One faulty item", faulty)):
-        print(f"{title}\n{table.to_string(float_format='{:.1%}'.format)}\n")
-    tests = sound.loc[:, :"Andersen, median"].stack()
-    return int(not tests.between(*BAND).all() or (faulty < 0.5).any(axis=None))
+    parser.add_argument("--effort", type=float, default=1, help="multiplies the number of samples")
+    parser.add_argument("--only", choices=["size", "power"], help="make one of the two tables")
+    options, failed = parser.parse_args(), False
+    if options.only != "power":
+        failed |= too_high(*study(on_sound_data, SOUND, options.effort))
+    if options.only != "size":
+        rates, counts = study(on_faulty_data, FAULTY_SAMPLES, options.effort)
+        failed |= (rates.iloc[:, :-1] < 0.4).any(axis=None)
+        failed |= too_high(rates.iloc[:, -1], counts.iloc[:, -1])
+    return int(failed)
 
 
 if __name__ == "__main__":

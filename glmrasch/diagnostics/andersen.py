@@ -8,6 +8,7 @@ from glmrasch._typing import Array
 from glmrasch.data.counts import Counts
 from glmrasch.data.screening import LIMIT_BY_STATUS
 from glmrasch.data.table import as_data, as_responses
+from glmrasch.diagnostics.deviance import Pools, excess_within_items, null_moments
 from glmrasch.diagnostics.groups import data_of, person_groups
 from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.errors import RaschError
@@ -20,27 +21,45 @@ def andersen_test(data: Any, by: Any = None) -> ChiSquareTest:
 
     `by` is a person covariate or one label a person. By default the persons are split at the
     median score or, with missing answers, the median ability. An item that is extreme in one group
-    stays in the test, at its infinite estimate there: it may be the strongest evidence.
+    stays in the test, at its infinite estimate there: it may be the strongest evidence. The
+    p-value is corrected for items with few right or few wrong answers in a group.
 
     >>> gr.andersen_test(gr.datasets.load("verbal_aggression"), by="gender")
-    Andersen's test, 2 groups: chi2(23) = 70.693, p = 9.5e-07
+    Andersen's test, 2 groups: 70.693 on 23 df, corrected p = 1.21e-06
     """
     data = as_data(data_of(data))
     given = None if by is None else person_groups(as_responses(data, "A test between groups"), by)
-    statistic, df = 0.0, 0
+    statistic, df, excess = 0.0, 0, np.zeros(2)
     for pooled in free_parts(data.counts):
         codes = _above_median(pooled) if given is None else given[0]
         groups = [pooled.rows(codes == code) for code in np.unique(codes[pooled.group_of >= 0])]
         apart = sum(part.fit.llf for group in groups for part in free_parts(group))
         statistic += 2 * (apart - pooled.fit.llf)
         df += sum(map(_contrasts, groups)) - (len(pooled.columns) - 1)
+        pools = _pools(pooled, codes)
+        item_of = np.arange(len(pools.answers)) % len(pooled.columns)
+        excess += excess_within_items(pools, item_of).sum(axis=1)
     if df < 1:
         raise RaschError(
             "There is nothing to compare: once extreme scores are set aside, no two groups have "
             "two items in common."
         )
     split = "median split" if given is None else f"{len(given[1])} groups"
-    return ChiSquareTest(f"Andersen's test, {split}", max(statistic, 0.0), df)
+    moments = null_moments(df, excess)
+    return ChiSquareTest(f"Andersen's test, {split}", max(statistic, 0.0), df, moments)
+
+
+def _pools(pooled: Part, codes: Array) -> Pools:
+    """The answers of each group to each item, with their chances under the one calibration."""
+    cells, size, kept = pooled.screened.groups.cells, pooled.counts.size, pooled.group_of >= 0
+    shape = codes.max() + 1, cells.shape[0]
+    place = codes[kept] * shape[1] + pooled.group_of[kept]
+    persons = np.bincount(place, None if size is None else size[kept])
+    code, score_group = np.divmod(np.flatnonzero(persons), shape[1])
+    cells, index = cells.take(score_group)
+    rows, items = cells.coordinates()
+    chance, count = cells.flat(pooled.given_score.right[index]), persons[persons > 0][rows]
+    return Pools.of(code[rows] * cells.shape[1] + items, chance, count, shape[0] * cells.shape[1])
 
 
 def _contrasts(counts: Counts) -> int:

@@ -3,7 +3,7 @@
 With π = P(correct | score), a squared residual is π(1 − π) + (1 − 2π)(x − π). So both mean
 squares are weighted sums T = Σ w (x − π) over independent persons. The variance of T is exact,
 less what the estimated difficulties explain (Glas, 1988). A few unlikely answers can dominate T,
-so its tails come from a saddlepoint approximation and not from the normal curve.
+so its tails come from its whole distribution and not from its moments.
 """
 
 import numpy as np
@@ -13,8 +13,8 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.data.cells import to_dense
 from glmrasch.diagnostics.fitted import ratio
 from glmrasch.diagnostics.refit import Part
-from glmrasch.diagnostics.saddlepoint import normal_deviates
 from glmrasch.diagnostics.significance import two_sided
+from glmrasch.diagnostics.tails import tail_areas
 from glmrasch.estimators.pairs import half_pair_sums
 from glmrasch.linear import indicator, quadratic_forms
 
@@ -71,9 +71,27 @@ class _Sums:
         exact = self.exact_variance(weights, independent)
         testable = (independent > floor) & (exact > 1e-6 * independent)
         weights *= self.spread(testable / np.sqrt(np.where(testable, independent, 1)))
-        observed = self.total(weights * self.residual)
-        z = normal_deviates(observed, weights, self.chance, self.count, self.total, self.spread)
-        return two_sided(z * np.sqrt(ratio(independent, exact * testable)))
+        z = self.normal_deviates(weights, np.where(testable, 1 - ratio(exact, independent), 0))
+        return np.where(testable, two_sided(z), np.nan)
+
+    def normal_deviates(self, weights: Array, explained: Array) -> Array:
+        """The size of z for sums of variance 1, of which the fit has `explained` a share."""
+        from scipy.special import ndtri
+
+        observed, cells = self.total(weights * self.residual), self.cells
+        widening = 3 * self.total(np.square(weights**2 * self.variance) / np.maximum(self.count, 1))
+        item_of = np.tile(self.item_of[cells.coordinates()[1]], 2)
+        weights, chance, count = map(cells.flat, (weights, self.chance, self.count))
+        values = np.concatenate([weights * (1 - chance), -weights * chance])
+        expected = np.concatenate([count * chance, count * (1 - chance)])
+        z = -ndtri(np.minimum(tail_areas(observed, item_of, values, expected).min(axis=0), 0.5))
+
+        # Two corrections hold for a sum that is nearly normal, and fade as it grows lumpy: for the
+        # kurtosis that Poisson numbers of persons add, and for the other estimated difficulties.
+        smooth = 1 / (1 + np.bincount(item_of, expected * np.square(values**2), len(z)))
+        near = np.minimum(z, 4)
+        z += smooth * widening * (near**3 - 3 * near) / 24
+        return z / np.sqrt(1 - smooth * explained)
 
     def exact_variance(self, weights: Array, independent: Array) -> Array:
         variance = independent

@@ -24,14 +24,17 @@ def dif(
     """Compare each item between each `group` and the `reference`, by default the first in order.
 
     `by` is a person covariate or one label a person. Differences are in logits, and positive where
-    the item is harder for the group. The groups are matched on all the items, so DIF in one shows
-    a little, reversed, in the rest; `anchor_items` names items free of DIF to match on instead.
+    the item is harder for the group.
+
+    The groups are matched on `anchor_items`. By default those are all the items, less any that
+    are flagged: these leave one at a time, the largest first, while a majority remains.
 
     - `difference`, `se`, `wald_p`: from CMLE in each group, summing to zero over the anchors.
     - `mh_difference`, `mh_se`, `mh_p`: Mantel-Haenszel, with its `ets` class A, B or C.
     - `wald_p_adjusted`, `mh_p_adjusted`: by Holm's method, over the whole table.
     - `flagged`: the adjusted Wald p-value is below `alpha`. An item that is extreme in one group
       has an infinite difference and no Wald test, so there Mantel-Haenszel decides.
+    - `anchor`: whether the groups were matched on the item.
 
     >>> table = gr.dif(gr.datasets.load("verbal_aggression"), by="gender")
     >>> table.index[table["flagged"]].tolist()
@@ -43,37 +46,75 @@ def dif(
         raise RaschError(f"There is no group {quoted(reference)}. There are {listed(levels)}.")
     base = 0 if reference is None else levels.get_loc(reference)
 
-    labels = column_labels(data)
     anchors = data.items.isin(data.select(data.persons[:1], anchor_items).items)[data.column_item]
-    groups = [data.counts.take(np.flatnonzero(codes == code)) for code in range(len(levels))]
-    fits = [free_parts(group) for group in groups]
     others = np.delete(np.arange(len(levels)), base)
-    by_score = mh.compare(data.counts, anchors, [codes == code for code in others], codes == base)
-    frames = []
-    for code, matched in zip(others, by_score, strict=True):
-        difference, se = _differences(fits[code], fits[base], anchors)
-        limit = _limits(groups[code], fits[code]) - _limits(groups[base], fits[base])
-        columns = {
-            "group": [levels[code]] * len(labels),
-            "reference": [levels[base]] * len(labels),
-            "difference": np.where(np.abs(limit) >= 1, np.copysign(np.inf, limit), difference),
-            "se": se,
-            "wald_p": two_sided(ratio(difference, se)),
-            **dict(zip(mh.COLUMNS, matched, strict=True)),
-            "ets": mh.ets_class(*matched),
-        }
-        frames.append(pd.DataFrame(columns, labels))
-
-    table = pd.concat(frames)
-    if table[["wald_p", "mh_p"]].isna().all(axis=None):
+    comparison = _Comparison(data.counts, [codes == code for code in others], codes == base)
+    columns = comparison.columns(anchors, alpha)
+    if np.isnan([columns["wald_p"], columns["mh_p"]]).all():
         raise RaschError(
             "There is nothing to compare: once extreme scores are set aside, no group has two "
             "items in common with the reference."
         )
-    for test in ("wald", "mh"):
-        table[f"{test}_p_adjusted"] = holm(table[f"{test}_p"].to_numpy())
-    wald, matched = table[["wald_p_adjusted", "mh_p_adjusted"]].to_numpy().T
-    return table.assign(flagged=flagged(np.where(np.isnan(wald), matched, wald), alpha))
+    while anchor_items is None and (fewer := comparison.purify(columns, alpha)) is not None:
+        columns = comparison.columns(fewer, alpha)
+
+    labels = column_labels(data)
+    frames = []
+    for at, code in enumerate(others):
+        names = {"group": [levels[code]] * len(labels), "reference": [levels[base]] * len(labels)}
+        frames.append(pd.DataFrame(names | {k: v[at] for k, v in columns.items()}, labels))
+    return pd.concat(frames)
+
+
+class _Comparison:
+    """Focal groups against a reference, each calibrated once. Arrays are groups × items."""
+
+    def __init__(self, counts: Counts, focal: list[Array], reference: Array) -> None:
+        self.counts, self.focal, self.reference = counts, focal, reference
+        groups = [counts.take(np.flatnonzero(persons)) for persons in (reference, *focal)]
+        self.base, *self.fits = fits = [free_parts(group) for group in groups]
+        limits = np.array(list(map(_limits, groups, fits)))
+        self.limit = limits[1:] - limits[0]
+
+    def wald(self, anchors: Array) -> Array:
+        return np.stack([_differences(fit, self.base, anchors) for fit in self.fits], axis=1)
+
+    def columns(self, anchors: Array, alpha: float) -> dict[str, Array]:
+        difference, se = self.wald(anchors)
+        matched = mh.compare(self.counts, anchors, self.focal, self.reference).swapaxes(0, 1)
+        wald_p = two_sided(ratio(difference, se))
+        by_wald, by_mh = holm(wald_p), holm(matched[-1])
+        infinite = np.copysign(np.inf, self.limit)
+        return {
+            "difference": np.where(np.abs(self.limit) >= 1, infinite, difference),
+            "se": se,
+            "wald_p": wald_p,
+            **dict(zip(mh.COLUMNS, matched, strict=True)),
+            "ets": mh.ets_class(*matched),
+            "wald_p_adjusted": by_wald,
+            "mh_p_adjusted": by_mh,
+            "flagged": flagged(np.where(np.isnan(by_wald), by_mh, by_wald), alpha),
+            "anchor": np.broadcast_to(anchors, se.shape),
+        }
+
+    def purify(self, columns: dict[str, Array], alpha: float) -> Array | None:
+        """The anchors less those that show DIF, or None if they stand.
+
+        One item's DIF shows, reversed, in the rest, so they are judged anew after each removal.
+        """
+        before, untested = columns["anchor"][0], np.isnan(columns["wald_p"])
+        compared = ~(untested & np.isnan(columns["mh_p"])).all(axis=0)
+        by_mh = columns["flagged"] & untested
+        anchors = before.copy()
+        while np.count_nonzero(anchors & compared) - 1 > np.count_nonzero(compared) / 2:
+            difference, se = self.wald(anchors)
+            by_wald = holm(two_sided(ratio(difference, se))) < alpha
+            size = np.where(by_mh, np.inf, np.where(by_wald, np.abs(difference), 0))
+            size = np.where(anchors, size.max(axis=0), 0)
+            if not size.any():
+                break
+            anchors[size.argmax()] = False
+        return None if (anchors == before).all() else anchors
 
 
 def _differences(focal: list[Part], reference: list[Part], anchors: Array) -> tuple[Array, Array]:

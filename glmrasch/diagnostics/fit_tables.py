@@ -1,6 +1,5 @@
 """The fit of each item and of each person."""
 
-import numpy as np
 import pandas as pd
 
 from glmrasch.data.table import as_responses
@@ -8,7 +7,7 @@ from glmrasch.diagnostics import mean_squares
 from glmrasch.diagnostics.conditional_fit import conditional_fit
 from glmrasch.diagnostics.fitted import Fitted
 from glmrasch.diagnostics.refit import conditional_refit
-from glmrasch.diagnostics.significance import flagged, holm
+from glmrasch.diagnostics.significance import flagged, holm, simes
 from glmrasch.results import Results, as_result
 
 
@@ -19,7 +18,7 @@ def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:
       difficulties, as other programs do. ZSTD is no test: it drifts as the sample grows.
     - `conditional_infit` and `conditional_outfit` are taken given each person's score, from a
       conditional refit. Under the model they centre on 1, and `infit_p` and `outfit_p` test that.
-    - `p_adjusted` is the smaller of the two after Holm's adjustment over the whole table, and
+    - `p_adjusted` joins the two by Simes's rule and adjusts over the items by Holm's, and
       `flagged` says whether it is below `alpha`.
 
     >>> fit = gr.item_fit(gr.Rasch(gr.datasets.load("lsat6")).fit("jmle"))
@@ -29,7 +28,7 @@ def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:
     columns = mean_squares.of_items(Fitted(result))
     items, item_of = result.data.items, result.problem.items.item_of
     columns |= conditional_fit(conditional_refit(result), item_of, len(items))
-    adjusted = np.fmin(*holm(np.array([columns["infit_p"], columns["outfit_p"]])))
+    adjusted = holm(simes(columns["infit_p"], columns["outfit_p"]))
     return pd.DataFrame(
         {**columns, "p_adjusted": adjusted, "flagged": flagged(adjusted, alpha)}, items
     )

@@ -7,6 +7,7 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.data.cells import distinct
 from glmrasch.design.difficulty import FormulaItems
 from glmrasch.design.problem import Problem
+from glmrasch.diagnostics.nested_moments import Model, nested_moments
 from glmrasch.errors import RaschError
 from glmrasch.estimates import ChiSquareTest
 from glmrasch.linear import null_directions
@@ -18,7 +19,8 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
 
     Joint and pairwise likelihood ratios are not chi-square, so JMLE and PMLE results are fitted
     again by CMLE. A parameter counts a degree of freedom also where its estimate is infinite,
-    unless it bears only on answers that the smaller model sets aside too.
+    unless it bears only on answers that the smaller model sets aside too. The p-value is
+    corrected for parameters that rest on few answers.
 
     >>> data = gr.datasets.load("verbal_aggression")
     >>> lltm = gr.Rasch(data, difficulty="btype + situ + mode").fit("cmle")
@@ -39,14 +41,23 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
         name = f"Likelihood-ratio test (conditional refits of {smaller.method.upper()} results)"
         smaller, larger = smaller.model.fit("cmle"), larger.model.fit("cmle")
 
-    few, many, together = _ranks(smaller.problem, larger.problem, marginal=kind == "marginal")
+    problems, rows = (smaller.problem, larger.problem), smaller.problem.kept_rows
+    alike, first = distinct([problem.grouping.group_of[rows] for problem in problems])
+    size = smaller.problem.items.counts.size
+    rows, count = rows[first], np.bincount(alike, None if size is None else size[rows])
+    person, columns = smaller.problem.items.counts.cells.take(rows)[0].coordinates()
+    kept = smaller.problem.screened.kept_items[columns]
+    null, other_model = (_model(problem, rows, kept) for problem in problems)
+
+    few, many, together = _ranks(null, other_model, rows, person[kept], kind == "marginal")
     if together == few == many:
         raise RaschError("On these data the two models are the same, so there is nothing to test.")
     if together == few:
         raise RaschError("The first model contains the second. Give the smaller model first.")
     if together > many:
         raise RaschError("The models are not nested: each can fit something that the other cannot.")
-    return ChiSquareTest(name, max(2 * (larger.llf - smaller.llf), 0.0), many - few)
+    moments = nested_moments(smaller, rows, count, null, other_model, many - few)
+    return ChiSquareTest(name, max(2 * (larger.llf - smaller.llf), 0.0), many - few, moments)
 
 
 def _same_data(one: Problem, other: Problem) -> bool:
@@ -71,39 +82,38 @@ def _require_same_anchors(smaller: Results, larger: Results) -> None:
         )
 
 
-def _ranks(smaller: Problem, larger: Problem, marginal: bool) -> tuple[int, int, int]:
+def _model(problem: Problem, rows: Array, kept: Array) -> Model:
+    """The model of some persons' `kept` answers, with nothing set aside."""
+    items, everything = problem.items, np.ones(len(problem.items.item_of), dtype=bool)
+    if isinstance(items, FormulaItems):
+        model = items.parameter_map(everything, np.zeros((items.matrix.shape[1], 0)))
+    else:
+        model = items.parameter_map(everything)
+    offset = model.basis.difficulties(model.constraints.offset)
+    columns = items.counts.cells.take(rows)[0].coordinates()[1][kept]
+    return Model(problem, sparse.csr_array(model.to_sparse()), offset, columns)
+
+
+def _ranks(
+    smaller: Model, larger: Model, rows: Array, person: Array, marginal: bool
+) -> tuple[int, int, int]:
     """The dimensions of the two models and of their union, on the answers in the smaller fit."""
-    rows = smaller.kept_rows
-    rows = rows[distinct([p.grouping.group_of[rows] for p in (smaller, larger)])[1]]
-    person, columns = smaller.items.counts.cells.take(rows)[0].coordinates()
-    kept = smaller.screened.kept_items[columns]
-    (few, start), (many, other_start) = (
-        _predictor(problem, rows, kept, marginal) for problem in (smaller, larger)
-    )
-    gap = sparse.csr_array(np.round(start - other_start, 9)[:, None])
+
+    def predictor(model: Model) -> Matrix:
+        design, regression = model.design[model.column_of], model.problem.regression
+        if not marginal:
+            return design
+        regressors = regression.regressors[rows] if regression else np.ones((len(rows), 1))
+        return sparse.hstack([design, sparse.csr_array(regressors)[person]], format="csr")
 
     def rank(*matrices: Matrix) -> int:
         # Given the scores, whatever is constant within a person cancels.
         matrix = sparse.hstack(matrices, format="csr")
         if not matrix.shape[1]:
             return 0
-        null = null_directions(matrix, None if marginal else person[kept])
+        null = null_directions(matrix, None if marginal else person)
         return matrix.shape[1] - null.shape[1]
 
-    return rank(few), rank(many), rank(few, many, gap)
-
-
-def _predictor(problem: Problem, rows: Array, kept: Array, marginal: bool) -> tuple[Matrix, Array]:
-    """The design matrix and offset of some persons' answers, with nothing set aside."""
-    items, everything = problem.items, np.ones(len(problem.items.item_of), dtype=bool)
-    if isinstance(items, FormulaItems):
-        model = items.parameter_map(everything, np.zeros((items.matrix.shape[1], 0)))
-    else:
-        model = items.parameter_map(everything)
-    person, columns = (index[kept] for index in items.counts.cells.take(rows)[0].coordinates())
-    design = sparse.csr_array(model.to_sparse())[columns]
-    if marginal:
-        regression = problem.regression
-        regressors = regression.regressors[rows] if regression else np.ones((len(rows), 1))
-        design = sparse.hstack([design, sparse.csr_array(regressors)[person]], format="csr")
-    return design, model.basis.difficulties(model.constraints.offset)[columns]
+    few, many = predictor(smaller), predictor(larger)
+    gap = np.round(smaller.offset[smaller.column_of] - larger.offset[larger.column_of], 9)
+    return rank(few), rank(many), rank(few, many, sparse.csr_array(gap[:, None]))

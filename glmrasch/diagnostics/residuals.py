@@ -7,13 +7,14 @@ from glmrasch._typing import Array
 from glmrasch.data.cells import SparseCells, to_dense, unflatten
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
+from glmrasch.diagnostics.dependence import dependence_p_values
 from glmrasch.diagnostics.fitted import Fitted, correlation
 from glmrasch.errors import RaschError
-from glmrasch.estimates import critical_value
 from glmrasch.results import Results, as_result
 
 _MOST_CELLS_FROM_SPARSE = 20_000_000
 _LARGE_Q3 = 0.2
+_MOST_TESTED = 100  # pairs
 
 
 def column_labels(data: Responses) -> pd.Index:
@@ -56,21 +57,25 @@ def q3(result: Results, *, adjusted: bool = False, min_persons: int = 10) -> pd.
 def dependent_pairs(result: Results, most: int = 10) -> pd.DataFrame:
     """The pairs of items whose adjusted Q3 stands out most, given their number of persons.
 
-    A pair is `flagged` above 0.2, if that is also beyond chance among so many pairs.
+    A pair is `flagged` above 0.2, if that is also beyond chance among so many pairs, given
+    the scores. Flagged pairs come first.
     """
     matrix, n, labels = _q3(result, adjusted=True, min_persons=10)
     first, second = np.nonzero(np.triu(~np.isnan(matrix)))
     value, n = matrix[first, second], n[first, second]
-    z = value * np.sqrt(n)
-    top = np.argsort(-z)[:most]
-    beyond_chance = z > critical_value(0.01 / max(len(z), 1))
+    top = np.argsort(-value * np.sqrt(n))[: max(most, _MOST_TESTED)]
+    large, flagged = top[value[top] > _LARGE_Q3], np.zeros(len(value), dtype=bool)
+    if len(large):
+        p = dependence_p_values(result.data.counts, first[large], second[large])
+        flagged[large] = p < 0.05 / len(value)
+    top = top[np.argsort(~flagged[top], kind="stable")][:most]
     names = labels.to_flat_index()
     columns = {
         "item": names[first[top]],
         "with": names[second[top]],
         "q3": value[top],
         "persons": n[top].astype(int),
-        "flagged": (beyond_chance & (value > _LARGE_Q3))[top],
+        "flagged": flagged[top],
     }
     return pd.DataFrame(columns)
 

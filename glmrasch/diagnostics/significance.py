@@ -21,6 +21,11 @@ def holm(p: Array) -> Array:
     return np.minimum(adjusted, 1).reshape(p.shape)
 
 
+def simes(one: Array, other: Array) -> Array:
+    """Simes's (1986) p-value for two tests that tend to agree. NaN is no test."""
+    return np.fmin(np.fmax(one, other), 2 * np.minimum(one, other))
+
+
 def flagged(p: Array, alpha: float) -> Array:
     critical_value(alpha)  # refuses an alpha that is no probability
     return p < alpha

@@ -53,10 +53,10 @@ def item_curves(study: Study) -> Iterator[Block]:
 
 def invariance(study: Study) -> Iterator[Block]:
     test = andersen_test(study.result)
-    outcome = f"χ²({test.df}) = {test.statistic:.1f}, {p_value(test.pvalue)}"
+    outcome = f"LR = {test.statistic:.1f} on {test.df} df, corrected {p_value(test.pvalue)}"
     yield Text(
         "Under the model, low and high scorers give the items the same difficulties. "
-        f"Andersen's test of that, with the persons split at the median: {outcome}."
+        f"Andersen's likelihood-ratio test of that, split at the median: {outcome}."
     )
     if test.pvalue < 0.05:
         yield Finding(f"The difficulties differ between low and high scorers ({outcome}).")
@@ -88,8 +88,11 @@ def groups(study: Study) -> Iterator[Block]:
         frame,
     )
     shown = ["group", "difference", "se", "wald_p_adjusted", "mh_difference", "mh_p_adjusted"]
+    left_out = frame.index[~frame["anchor"]].unique()
+    matching = f"all the items but {listed(left_out)}" if len(left_out) else "all the items"
     yield table(
-        "Wald and Mantel-Haenszel (mh) tests. ETS classes: A negligible, B moderate, C large.",
+        f"Wald and Mantel-Haenszel (mh) tests, with the groups matched on {matching}. "
+        "ETS classes: A negligible, B moderate, C large.",
         _flagged_first(frame[[*shown, "ets", "flagged"]].astype({"group": str})),
     )
     flagged = frame[frame["flagged"]].sort_values("difference", key=abs, ascending=False)

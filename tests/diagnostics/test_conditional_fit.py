@@ -1,17 +1,19 @@
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import ndtr, softmax
+from scipy.special import softmax
+from scipy.stats import norm
 from statsmodels.stats.multitest import multipletests
 
 import glmrasch as gr
 from glmrasch.diagnostics.conditional_fit import _Sums
 from glmrasch.diagnostics.refit import conditional_refit
-from glmrasch.diagnostics.saddlepoint import normal_deviates
-from glmrasch.diagnostics.significance import holm
+from glmrasch.diagnostics.significance import holm, simes
+from glmrasch.diagnostics.tails import tail_areas
 
 P_VALUES = ["infit_p", "outfit_p"]
 
@@ -50,18 +52,48 @@ def test_variance_against_every_response_pattern(facets, simulate):
 
 
 @pytest.mark.parametrize("tail", [0.001, 0.025, 0.5, 0.975, 0.999])
-def test_saddlepoint_against_enumeration(tail):
+def test_tail_areas_against_simulation(tail):
+    """Outfit's kind of sum: the rarer an outcome, the more it weighs."""
     rng = np.random.default_rng(0)
-    chance, weights = rng.uniform(0.03, 0.5, 18), rng.uniform(-0.5, 2, 18)
-    weights /= np.sqrt(weights**2 @ (chance * (1 - chance)))
-    values, chances = np.zeros(1), np.ones(1)
-    for p, w in zip(chance, weights, strict=True):
-        values = np.add.outer(values, [-w * p, w * (1 - p)]).ravel()
-        chances = np.outer(chances, [1 - p, p]).ravel()
-    order = np.argsort(values)
-    quantile = values[order][np.searchsorted(np.cumsum(chances[order]), [tail])]
-    z = normal_deviates(quantile, weights, chance, np.ones(18), np.sum, lambda tilt: tilt)
-    assert ndtr(-abs(z)) == pytest.approx(min(tail, 1 - tail), rel=0.2)
+    values = np.concatenate([np.geomspace(1, 3000, 20), -np.geomspace(0.5, 2, 5)])
+    expected = 8 / values**2
+    sums = (rng.poisson(expected, (400_000, 25)) - expected) @ values
+    areas = tail_areas(np.quantile(sums, [tail]), np.zeros(25, int), values, expected)
+    assert_allclose(areas[:, 0], [tail, 1 - tail], rtol=0.15)
+
+
+def test_tail_areas_of_a_normal_sum_and_their_bound_far_out():
+    z, values = np.array([-5, 0.3, 2, 6, 9, 20]), np.tile([-1e-5, 1e-5], 6)
+    upper = tail_areas(z, np.repeat(np.arange(6), 2), values, np.full(12, 5e9))[1]
+    assert_allclose(upper[:4], norm.sf(z[:4]), rtol=0.001)
+    assert (norm.sf(z[4:]) < upper[4:]).all()
+    assert (upper[4:] < norm.sf(0.9 * z[4:])).all()
+
+
+def test_outfit_against_simulation_where_rare_answers_set_its_skewness():
+    result = gr.Rasch(gr.simulate(300, 30, spread=5, sd=2, seed=59)).fit("cmle")
+    fit, (part,) = gr.item_fit(result), conditional_refit(result)
+    assert fit.loc["I25", "conditional_outfit"] == pytest.approx(1.015, abs=5e-4)
+    assert not fit["flagged"].any()
+    rng, size = np.random.default_rng(0), part.screened.groups.size.astype(int)
+    for item in (1, 5, 24, 29):
+        chance, seen = part.given_score.right[:, item], part.table.correct[:, item]
+        draws = rng.binomial(size, chance, (40_000, len(size)))
+        draws = draws[draws.sum(axis=1) == seen.sum()]
+        above = ((draws - seen) @ (1 / chance - 1 / (1 - chance)) > 0).mean()
+        # The test does not fix the total, which widens the tails of an item with few wrong answers.
+        assert 0.8 < fit["outfit_p"].iloc[item] / (2 * min(above, 1 - above)) < 2
+
+
+@pytest.mark.parametrize(("items", "spread"), [(30, 5), (5, 6)])
+def test_widely_spread_items_are_seldom_flagged(items, spread):
+    flags = []
+    for seed in range(60):
+        with suppress(gr.RaschError):
+            data = gr.simulate(300, items, spread=spread, sd=2, seed=seed)
+            flags.append(gr.item_fit(gr.Rasch(data).fit("cmle"))["flagged"].any())
+    assert len(flags) > 30
+    assert np.mean(flags) <= 0.07
 
 
 def test_p_values_do_not_depend_on_the_estimator_or_the_anchors(verbal):
@@ -109,6 +141,11 @@ def test_two_items_leave_nothing_to_test():
     fit = gr.item_fit(gr.Rasch(gr.datasets.load("linacre_table1")).fit("jmle"))
     assert fit[P_VALUES].isna().all(axis=None)
     assert not fit["flagged"].any()
+
+
+def test_simes():
+    one, other = np.array([[0.01, 0.03, np.nan, np.nan], [0.5, 0.04, 0.2, np.nan]])
+    assert_allclose(simes(one, other), [0.02, 0.04, 0.2, np.nan])
 
 
 def test_holm_skips_what_was_not_tested():

@@ -18,7 +18,7 @@ def test_andersen_agrees_with_erm(reference, verbal, booklets):
 
 
 def test_dif_agrees_with_r(reference, verbal):
-    table = gr.dif(verbal, by="gender")
+    table = gr.dif(verbal, by="gender", anchor_items=verbal.items)
     assert_allclose(table["difference"] / table["se"], reference["wald_z"], atol=1e-3)
     for column in ("mh_difference", "mh_se", "mh_p"):
         assert_allclose(table[column], reference[column], rtol=1e-6)
@@ -50,7 +50,7 @@ def test_planted_dif_is_found_and_a_gap_in_ability_is_not(missing, simulate):
     table = gr.dif(frame, group)
     assert table.loc[5, ["wald_p_adjusted", "mh_p_adjusted"]].max() < 1e-6
     assert table.index[table["ets"] != "A"].tolist() == [5]
-    assert table["mh_difference"].mean() == pytest.approx(0, abs=0.03)
+    assert table["mh_difference"].drop(5).mean() == pytest.approx(0, abs=0.03)
     assert_allclose(table.loc[5, ["difference", "mh_difference"]].astype(float), 0.8, atol=0.2)
     assert gr.andersen_test(frame, group).pvalue < 1e-4
     assert gr.andersen_test(frame.drop(columns=5), group).pvalue > 0.01
@@ -59,12 +59,34 @@ def test_planted_dif_is_found_and_a_gap_in_ability_is_not(missing, simulate):
 def test_anchor_items_keep_one_items_dif_out_of_the_others(simulate):
     group = np.arange(20_000) % 2
     frame = simulate(20_000, 8, mean=-1.0 * group, shift=np.outer(group, np.arange(8) == 5))
-    assert gr.dif(frame, group)["flagged"].sum() > 2
+    assert gr.dif(frame, group, anchor_items=range(8))["flagged"].sum() > 2
     table = gr.dif(frame, group, anchor_items=[0, 2, 4, 6])
     assert table.index[table["flagged"]].tolist() == [5]
     assert table.loc[5, "difference"] == pytest.approx(1, abs=3 * table.loc[5, "se"])
     alone = gr.dif(frame[[0, 2, 4, 5, 6]], group)
     assert table.loc[5, "mh_difference"] == pytest.approx(alone.loc[5, "mh_difference"])
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+@pytest.mark.parametrize("biased", [[5], [0, 4, 7]])
+def test_by_default_dif_does_not_flag_the_other_items(biased, missing, simulate):
+    group, guilty = np.arange(10_000) % 2, np.isin(np.arange(10), biased)
+    frame = simulate(10_000, 10, mean=-1.0 * group, shift=np.outer(group, guilty), missing=missing)
+    table = gr.dif(frame, group)
+    assert table["flagged"].tolist() == (table["mh_p_adjusted"] < 0.05).tolist() == guilty.tolist()
+    assert (abs(table["difference"] - guilty) < 3.5 * table["se"]).all()
+    assert_frame_equal(table, gr.dif(frame, group, anchor_items=table.index[table["anchor"]]))
+
+
+def test_every_item_is_an_anchor_where_none_is_flagged(simulate):
+    frame, group = simulate(500, 8), np.arange(500) % 2
+    assert_frame_equal(gr.dif(frame, group), gr.dif(frame, group, anchor_items=range(8)))
+
+
+def test_a_majority_of_the_items_stay_anchors(simulate):
+    group = np.arange(20_000) % 2
+    frame = simulate(20_000, 8, shift=np.outer(group, np.linspace(-2, 2, 8)))
+    assert gr.dif(frame, group)["anchor"].sum() == 5
 
 
 def test_an_item_that_one_group_never_passes(simulate):
@@ -109,6 +131,7 @@ def test_sparse_and_dense_agree(log):
     assert_frame_equal(*(gr.dif(data, group) for data in log))
     dense, sparse = (gr.andersen_test(data) for data in log)
     assert (dense.statistic, dense.df) == (pytest.approx(sparse.statistic), sparse.df)
+    assert dense.moments == pytest.approx(sparse.moments)
 
 
 @pytest.mark.parametrize("test", [gr.dif, gr.andersen_test])
