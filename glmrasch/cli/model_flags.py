@@ -21,8 +21,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "steps": {
         "metavar": "WHO",
         "default": "item",
-        "help": "who shares steps: item (partial credit, the default), common (rating scale), or an "
-        "item covariate or facet",
+        "help": "who shares steps: item (partial credit, the default), common (rating scale), "
+        "or an item covariate or facet",
     },
     "ability": {"metavar": "FORMULA", "help": "MMLE: regress ability on covariates"},
     "method": {

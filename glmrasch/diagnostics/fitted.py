@@ -8,7 +8,7 @@ from glmrasch._typing import Array
 from glmrasch.data.counts import Counts
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
-from glmrasch.models.results import Results, as_result
+from glmrasch.models.results import Results, right_wrong_result
 
 # A zero or perfect score is moved in by this much where it needs a place on the scale.
 EXTREME_SCORE_ADJUSTMENT = 0.3
@@ -34,7 +34,7 @@ class Fitted:
     """
 
     def __init__(self, result: Results) -> None:
-        problem = as_result(result).problem
+        problem = right_wrong_result(result, "This diagnostic").problem
         self.result, self.kept = result, problem.screened.kept_items
         self.difficulty = result.difficulty[self.kept]
         self.item_of = problem.items.item_of[self.kept]

@@ -190,7 +190,12 @@ def test_setting_aside_what_is_not_extreme_fails(status):
     wrong = getattr(problem.screened, status).copy()
     wrong[0] = screening.Status.ALL_CORRECT
     screened = replace(problem.screened, **{status: wrong})
-    assert verification._wrongly_set_aside(replace(problem, screened=screened)) > 0
+    assert (
+        verification._wrongly_set_aside(
+            replace(problem, thresholds=replace(problem.thresholds, screened=screened))
+        )
+        > 0
+    )
 
 
 @pytest.mark.parametrize(("column", "check"), [("ability", "abilities"), ("se", "errors of the")])
