@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 import glmrasch as gr
+from glmrasch.data.cells import SparseCells
+from glmrasch.data.counts import Counts
 
 METHODS = ("jmle", "cmle", "mmle", "pmle")
 # gnm stops some 1e-7 short whatever its tolerance: it gives 0.69314716 for ln 2.
@@ -61,3 +63,12 @@ def ordered_case(name):
     if name.startswith("mixed"):
         wide.iloc[:, ::3] = wide.iloc[:, ::3].clip(upper=1)
     return gr.Responses(wide, categories="scores")
+
+
+def as_sparse(data):
+    """The same responses in the layout of a sparse log."""
+    cells = data.counts.cells
+    starts = np.concatenate([[0], np.cumsum(cells.lengths)])
+    sparse = SparseCells(cells.shape, starts, cells.coordinates()[1], cells.ordered)
+    counts = Counts.of_persons(sparse, cells.flat(data.counts.points))
+    return gr.Responses.from_counts(data.persons, data.items, counts, data.scales)

@@ -85,7 +85,8 @@ class Estimates:
         cov = matrix @ self.cov @ matrix.T
         fixed = cov.diagonal() <= 1e-14 * (abs(matrix) @ self.bse.to_numpy()) ** 2
         cov[fixed], cov[:, fixed] = 0, 0
-        return Estimates(pd.Index(labels), offset + matrix @ self.values, cov)
+        index = labels if isinstance(labels, pd.Index) else pd.Index(labels)
+        return Estimates(index, offset + matrix @ self.values, cov)
 
     def t_test(self, hypotheses: Any) -> Any:
         """Test linear contrasts one by one; returns statsmodels' `ContrastResults`.

@@ -11,7 +11,7 @@ from glmrasch.data.cells import Cells
 from glmrasch.data.counts import Counts
 from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.diagnostics.tails import tail_areas
-from glmrasch.estimators.kernels.item_pairs import _combine
+from glmrasch.estimators.kernels.item_pairs import pair_means
 
 _OUTCOMES = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[:, :, None]
 
@@ -46,7 +46,7 @@ def _products(part: Part, counts: Counts, pair: Array) -> tuple[float, Array, Ar
 
     rows, right = of_pair(groups.cells, given.right)
     twin, gap = of_pair(groups.cells, given.twin)[1], np.diff(part.difficulty[chosen])
-    both = _combine(right[0], twin[0], gap) + _combine(right[1], twin[1], -gap)
+    both = pair_means(right[0], twin[0], gap) + pair_means(right[1], twin[1], -gap)
     chances = np.maximum([1 - right.sum(axis=0) + both, right[1] - both, right[0] - both, both], 0)
     values = (_OUTCOMES - right[:, None]).prod(axis=0)
     values -= (chances * values).sum(axis=0)

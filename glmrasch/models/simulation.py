@@ -118,7 +118,7 @@ def _thresholds(difficulty: pd.Series, steps: Any, categories: Any) -> tuple[Sca
         scale.open or scale.top != len(row) for scale, row in zip(scales, rows, strict=True)
     ):
         raise RaschError("List the categories, and give one step fewer than there are categories.")
-    table = pd.DataFrame(rows, items).add(difficulty, axis=0)
+    table = pd.DataFrame([dict(enumerate(row)) for row in rows], items).add(difficulty, axis=0)
     return scales, table.set_axis(table.columns + 1, axis=1)
 
 

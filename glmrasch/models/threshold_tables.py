@@ -42,7 +42,9 @@ class _Listed:
 
     def index(self, owners: pd.Index) -> pd.MultiIndex:
         names = [owners.name if owners.name != "step" else "set", "step"]
-        return pd.MultiIndex.from_arrays([owners[self.owner], self.level + 1], names=names)
+        # Levels in the items' own order, which `unstack` then keeps.
+        levels = [owners, np.arange(self.level.max(initial=0) + 1) + 1]
+        return pd.MultiIndex(levels, [self.owner, self.level], names=names)
 
     @property
     def status(self) -> Array:

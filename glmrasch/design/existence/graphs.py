@@ -36,7 +36,7 @@ class Obstacle:
     sets: list[Array]
 
 
-def _on_samples(
+def on_samples(
     counts: Counts, remaining: Remaining, find: Callable[[Counts, Rows], Found | None]
 ) -> Found | None:
     """Run `find` on growing samples. More rows only add edges, so finding nothing is final."""
@@ -132,20 +132,17 @@ def find_obstacle(counts: Counts, remaining: Remaining, anchored: Array) -> Obst
     def find(part: Counts, _: Rows) -> Obstacle | None:
         return graph_obstacle(_joined(_graph(part), anchored), len(anchored))
 
-    return _on_samples(counts, remaining, find)
+    return on_samples(counts, remaining, find)
 
 
-def swaps_settle(persons: Counts, remaining: Remaining, moves: Matrix) -> bool:
-    """Whether the edges between different items alone allow the parameters no change."""
-
-    def find(part: Counts, _: Rows) -> Array | None:
-        column_of, edges = part.cells.steps.column_of, sparse.coo_array(_edges(part))
-        edges.data &= column_of[edges.row] != column_of[edges.col]
-        edges.eliminate_zeros()
-        graph = sparse.csr_array(edges)
-        return graph_direction(graph, moves) if np.ptp(components(graph, "strong")) else None
-
-    return _on_samples(persons, remaining, find) is None
+def swap_components(persons: Counts) -> Array:
+    """The strong components under the edges that move a point between two different items."""
+    steps, edges = persons.cells.steps, sparse.coo_array(_edges(persons))
+    crossable = steps.flat(steps.possible[1:] & steps.possible[:-1])
+    edges.data &= steps.column_of[edges.row] != steps.column_of[edges.col]
+    edges.data &= crossable[edges.row] & crossable[edges.col]
+    edges.eliminate_zeros()
+    return components(sparse.csr_array(edges), "strong")
 
 
 def linked_sets(cells: Cells) -> Array:
@@ -192,7 +189,7 @@ def graph_direction(graph: Matrix, moves: Matrix) -> Array | None:
 
 def find_direction(counts: Counts, remaining: Remaining, moves: Matrix) -> Array | None:
     """A direction in the parameters along which the joint likelihood does not get worse."""
-    return _on_samples(counts, remaining, lambda part, _: graph_direction(_graph(part), moves))
+    return on_samples(counts, remaining, lambda part, _: graph_direction(_graph(part), moves))
 
 
 def find_marginal_direction(
@@ -205,4 +202,4 @@ def find_marginal_direction(
         graph = _through_rows(*_sides(part))
         return graph_direction(graph, sparse.csr_array(both))
 
-    return _on_samples(counts, remaining, find)
+    return on_samples(counts, remaining, find)

@@ -2,9 +2,9 @@
 
 Along a change d of the thresholds, the conditional likelihood never falls exactly when every
 observed pattern is a cheapest way to make its score, at a cost of d for each step reached. Moving
-one point between two items is one rival pattern, so if the graph of such swaps allows no change,
-estimates exist. That settles nearly all data. Otherwise a linear programme proposes changes, and
-dynamic programming finds the rivals that refute them, until one stands or none is left.
+one point between two items gives one rival, so d is constant on each strong component of the graph
+of such swaps, which settles nearly all data. Among the changes that are left, a linear programme
+proposes one and dynamic programming finds the rivals that refute it, until one stands or none does.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.base.linear import null_directions, to_dense
-from glmrasch.data.cells import Cells, blocks, unflatten
+from glmrasch.base.linear import null_directions
+from glmrasch.data.cells import Cells, Rows, blocks, unflatten
 from glmrasch.data.counts import Counts
 from glmrasch.data.steps import Steps
 from glmrasch.design.existence import graphs
@@ -49,11 +49,21 @@ def conditional_direction(
     rivals: Rivals,
 ) -> Array | None:
     """A direction in the parameters along which the likelihood does not get worse, if any."""
-    persons = counts if counts.count is None else counts.take(np.flatnonzero(counts.count == 1))
-    if not moves.shape[1] or graphs.swaps_settle(persons, remaining, moves):
-        return None
-    table, rng = rivals(remaining(counts)), np.random.default_rng(0)
-    cuts = np.zeros((0, moves.shape[1]))
+
+    def find(part: Counts, _: Rows) -> Array | None:
+        # A group's row does not say which of its answers came from one person.
+        persons = part if part.count is None else part.take(np.flatnonzero(part.count == 1))
+        strong = graphs.swap_components(persons)
+        if not np.ptp(strong) or not (left := null_directions(moves, strong)).size:
+            return None
+        direction = _unrefuted(rivals(part), moves @ left)
+        return None if direction is None else left @ direction
+
+    return graphs.on_samples(counts, remaining, find) if moves.shape[1] else None
+
+
+def _unrefuted(table: Counts, moves: Array) -> Array | None:
+    cuts, rng = np.zeros((0, moves.shape[1])), np.random.default_rng(0)
     while (direction := _allowed(cuts, rng)) is not None:
         direction /= np.abs(moves @ direction).max()
         found = [_cuts(table.take(rows), moves, direction) for rows in _pieces(table.cells)]
@@ -79,7 +89,7 @@ def _allowed(cuts: Array, rng: np.random.Generator) -> Array | None:
     return best.x if best.success and best.fun < -0.5 else None
 
 
-def _cuts(table: Counts, moves: Matrix, direction: Array) -> Array:
+def _cuts(table: Counts, moves: Array, direction: Array) -> Array:
     """For rows with a cheaper rival under `direction`: the rival's steps less their own."""
     cells, count = table.cells, 1 if table.count is None else table.cells.by_row(table.count)
     cheapest = _cheapest(cells, table.score, moves @ direction)
@@ -87,7 +97,7 @@ def _cuts(table: Counts, moves: Matrix, direction: Array) -> Array:
     cuts = cells.step_matrix(gaps) @ moves
     saving = cuts @ direction
     worst = np.argsort(saving)[: min((saving < -_TOLERANCE).sum(), 2 * len(direction))]
-    return to_dense(cuts[worst])
+    return np.where(np.abs(cuts[worst]) < 1e-11, 0, cuts[worst])  # or rounding would count as rank
 
 
 def _cheapest(cells: Cells, score: Array, change: Array) -> Array:

@@ -59,7 +59,7 @@ def half_pair_sums(
     """
     if isinstance(cells, DenseCells):
         gaps = difficulty - difficulty[:, None]
-        yield _combine(first.T @ partner, second.T @ partner, gaps)
+        yield pair_means(first.T @ partner, second.T @ partner, gaps)
         return
     pairs_a_cell = int(cells.lengths @ cells.lengths) // max(cells.size, 1) + 1
     # With few items a piece is at most items², however many rows it covers.
@@ -72,13 +72,13 @@ def half_pair_sums(
         both = part.matrix(first[index] + 1j * second[index]).T @ part.matrix(partner[index])
         pairs = both.tocoo(copy=False)
         gaps = difficulty[pairs.col] - difficulty[pairs.row]
-        both.data = _combine(both.data.real, both.data.imag, gaps)
+        both.data = pair_means(both.data.real, both.data.imag, gaps)
         return both
 
     yield from map_ahead(piece, blocks(cells, size))
 
 
-def _combine(first: Array, second: Array, gaps: Array) -> Array:
+def pair_means(first: Array, second: Array, gaps: Array) -> Array:
     return np.divide(first, -np.expm1(gaps), out=second / 2, where=np.abs(gaps) >= _TIE)
 
 

@@ -14,7 +14,7 @@ from glmrasch.base import limits
 from glmrasch.data.coding import code_column
 from glmrasch.data.labels import checked_labels, encode, require_columns
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import as_responses
+from glmrasch.data.table import as_responses, require_right_wrong
 from glmrasch.errors import RaschError, listed, quoted
 
 
@@ -91,6 +91,7 @@ def from_contests(contests: Any) -> Games:
         data, halves = Responses(contests), halves.sum(axis=1)
     else:
         data = as_responses(contests, "A table of contests")
+        require_right_wrong(data, "A table of contests")
         rows = data.persons
     counts, tie = data.counts, np.broadcast_to(halves == 2, len(rows))
     valid = (counts.cells.lengths == 2) & (2 * counts.score + halves == 2)
@@ -127,6 +128,7 @@ def to_contests(data: Any) -> pd.DataFrame:
     1  item:Lillian  person:1888
     """
     data = as_responses(data, "Redrawing as contests")
+    require_right_wrong(data, "Redrawing as contests")
     limits.FRAME_ROWS.check(data.n_answers)
     names = [f"person:{label}" for label in data.persons] + [
         f"item:{label}" for label in data.items
