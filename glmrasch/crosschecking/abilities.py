@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.joint import adjusted
 from glmrasch.crosschecking.marginal import grid_posterior
 from glmrasch.crosschecking.study import Solution
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.kernels.posterior import expected_abilities
 
 # By score group: the ability and its standard error. None where the rule does not apply.
@@ -30,7 +29,7 @@ def _solved(groups: ScoreGroups, score: Array, difficulty: Array, weighted: bool
 
 
 def _likelihood(groups: ScoreGroups, difficulty: Array, _: Solution) -> Measures:
-    return _solved(groups, adjusted(groups.score, groups.cells.lengths), difficulty, False)
+    return _solved(groups, adjust_extremes(groups.score, groups.cells.highest), difficulty, False)
 
 
 def _weighted(groups: ScoreGroups, difficulty: Array, _: Solution) -> Measures:

@@ -10,15 +10,9 @@ from glmrasch.data.cells import DenseCells, distinct
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.existence.screening import screen
 from glmrasch.errors import ConvergenceError
-from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.jmle import log_odds
 from glmrasch.estimators.kernels.categories import Chances
-
-ADJUSTMENT = 0.3  # score points, by which an extreme score is moved inwards
-
-
-def adjusted(score: Array, most: Array) -> Array:
-    return np.clip(score, ADJUSTMENT, most - ADJUSTMENT)
 
 
 def item_step(groups: ScoreGroups, ability: Array, difficulty: Array, totals: Array) -> Array:
@@ -42,7 +36,7 @@ def extremes_kept(study: Study) -> Solution | None:
     def centred(ability: Array) -> Array:
         return ability - np.average(ability, weights=groups.weight)
 
-    return _alternate(groups, adjusted(groups.totals, groups.answered), centred, np.inf)
+    return _alternate(groups, adjust_extremes(groups.totals, groups.answered), centred, np.inf)
 
 
 def abilities_standardised(study: Study) -> Solution | None:
@@ -66,7 +60,7 @@ def abilities_standardised(study: Study) -> Solution | None:
 def _alternate(
     groups: ScoreGroups, totals: Array, move: Callable[[Array], Array], bound: float
 ) -> Solution:
-    score = adjusted(groups.score, groups.cells.lengths)
+    score = adjust_extremes(groups.score, groups.cells.highest)
     difficulty, solved = log_odds(groups), None
     for _ in range(2000):
         solved = solve_abilities(groups.cells, score, difficulty, solved, tolerance=1e-3).ability

@@ -6,12 +6,9 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.data.counts import Counts
-from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.models.results import Results, right_wrong_result
-
-# A zero or perfect score is moved in by this much where it needs a place on the scale.
-EXTREME_SCORE_ADJUSTMENT = 0.3
 
 
 def ratio(top: Array, bottom: Array) -> Array:
@@ -45,7 +42,7 @@ class Fitted:
         self.cells, self.size = self.table.cells, np.asarray(self.table.count)
         score, length = self.table.score, self.cells.lengths
         self.measured = (score > 0) & (score < length)
-        adjusted = np.clip(score, EXTREME_SCORE_ADJUSTMENT, length - EXTREME_SCORE_ADJUSTMENT)
+        adjusted = adjust_extremes(score, self.cells.highest)
         self.ability = solve_abilities(self.cells, adjusted, self.difficulty).ability
         self.chances = Chances(self.cells, self.ability, self.difficulty)
 

@@ -11,7 +11,7 @@ from glmrasch.base.linear import Basis, quadratic_forms
 from glmrasch.design.problem import Problem
 from glmrasch.diagnostics.deviance import Pools, excess_of_totals, excess_within_items, null_moments
 from glmrasch.diagnostics.fitted import ratio
-from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.kernels.given_score import TwoCategories
 from glmrasch.models.results import Results
 
@@ -43,8 +43,8 @@ def nested_moments(
 def _answers(result: Results, rows: Array, count: Array) -> tuple[Array, Array]:
     """For each answer of `rows` to a kept item: P(correct | score), and its number of persons."""
     problem, groups = result.problem, result.problem.groups
-    lengths, difficulty = groups.cells.lengths, result.difficulty[problem.screened.kept_items]
-    inner = np.clip(groups.score, 0.3, lengths - 0.3)  # MMLE keeps extreme scores
+    difficulty = result.difficulty[problem.screened.kept_items]
+    inner = adjust_extremes(groups.score, groups.cells.highest)  # MMLE keeps extreme scores
     near = solve_abilities(groups.cells, inner, difficulty, tolerance=0.01).chances
     chance = TwoCategories(groups.score, near).right
     group_of = (np.cumsum(problem.screened.kept_groups) - 1)[problem.grouping.group_of[rows]]

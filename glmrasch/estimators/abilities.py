@@ -22,13 +22,18 @@ class Solved:
         return self.chances.ability + self.last_step
 
 
+def adjust_extremes(score: Array, highest: Array) -> Array:
+    """Move zero and perfect scores in by 0.3 points, so that they have a place on the scale."""
+    return np.minimum(np.maximum(score, 0.3), highest - 0.3)
+
+
 def rough_abilities(cells: Cells, score: Array, thresholds: Array) -> Array:
     """The normal approximation (PROX), with scores kept off the ends."""
     length, sums = np.maximum(cells.highest, 1), cells.steps.by_column
     mean, square = (
         cells.matrix(cells.ones) @ sums(np.array([thresholds, thresholds**2]).T)
     ).T / length
-    score = np.minimum(np.maximum(score, 0.3), length - 0.3)
+    score = adjust_extremes(score, length)
     return mean + np.log(score / (length - score)) * np.sqrt(1 + (square - mean**2) / 2.9)
 
 
