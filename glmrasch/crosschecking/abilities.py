@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmrasch._typing import Array
+from glmrasch.crosschecking.baseline import CentredSolution
 from glmrasch.crosschecking.marginal import grid_posterior
-from glmrasch.crosschecking.study import Solution
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.kernels.posterior import expected_abilities
@@ -19,7 +19,7 @@ Measures = tuple[Array, Array] | None
 @dataclass(frozen=True)
 class AbilityRule:
     name: str
-    measure: Callable[[ScoreGroups, Array, Solution], Measures]
+    measure: Callable[[ScoreGroups, Array, CentredSolution], Measures]
     extremes: str = ""  # what it does with extreme scores, where programs differ on them
 
 
@@ -28,15 +28,15 @@ def _solved(groups: ScoreGroups, score: Array, difficulty: Array, weighted: bool
     return solved.ability, solved.chances.information**-0.5
 
 
-def _likelihood(groups: ScoreGroups, difficulty: Array, _: Solution) -> Measures:
+def _likelihood(groups: ScoreGroups, difficulty: Array, _: CentredSolution) -> Measures:
     return _solved(groups, adjust_extremes(groups.score, groups.cells.highest), difficulty, False)
 
 
-def _weighted(groups: ScoreGroups, difficulty: Array, _: Solution) -> Measures:
+def _weighted(groups: ScoreGroups, difficulty: Array, _: CentredSolution) -> Measures:
     return _solved(groups, groups.score, difficulty, True)
 
 
-def _posterior_mean(groups: ScoreGroups, difficulty: Array, solution: Solution) -> Measures:
+def _posterior_mean(groups: ScoreGroups, difficulty: Array, solution: CentredSolution) -> Measures:
     if not solution.sd:
         return None
     if solution.nodes is None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from glmrasch.crosschecking import wording
 from glmrasch.crosschecking.accounts import Account, Claim, solutions
+from glmrasch.crosschecking.baseline import Baseline
 from glmrasch.crosschecking.conventions import EXACT
 from glmrasch.crosschecking.frames import COLUMNS, item_frame, person_frame
 from glmrasch.crosschecking.judging import judge
@@ -17,7 +18,6 @@ from glmrasch.crosschecking.matching import Matching, matchings
 from glmrasch.crosschecking.objections import objections
 from glmrasch.crosschecking.person_verdicts import PersonVerdict, judge_persons
 from glmrasch.crosschecking.result import CrossCheck
-from glmrasch.crosschecking.study import Study
 from glmrasch.crosschecking.verdicts import Verdict
 from glmrasch.data.table import as_responses
 from glmrasch.errors import RaschError, listed
@@ -47,18 +47,18 @@ def crosscheck(
     """
     if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) < np.inf):
         raise RaschError(f"scale is the number of units in a logit: above 0, not {scale!r}.")
-    study = _study(data)
+    baseline = _baseline(data)
     first = read_output(output, column)
     of_persons = None if persons is None else read_output(persons)
-    labels = study.data.items
+    labels = baseline.data.items
     items, measures = pd.DataFrame(index=labels[:0], columns=COLUMNS), None
     verdicts: list[Verdict | PersonVerdict] = []
     faults, account = (), None
 
-    if of_persons is None and _is_of_persons(first, *study.data.shape):
+    if of_persons is None and _is_of_persons(first, *baseline.data.shape):
         of_persons = first
     else:
-        matching, verdict = _best(_item_verdicts(study, first, scale))
+        matching, verdict = _best(_item_verdicts(baseline, first, scale))
         items, faults = (
             item_frame(labels, first, matching, verdict),
             tuple(labels[verdict.faults]),
@@ -66,12 +66,12 @@ def crosscheck(
         account = verdict.account if verdict.method else None
         verdicts.append(verdict)
     if of_persons is not None:
-        matching, found = _best(_person_verdicts(study, of_persons, scale, account))
-        measures = person_frame(study.data.persons, of_persons, matching, found)
+        matching, found = _best(_person_verdicts(baseline, of_persons, scale, account))
+        measures = person_frame(baseline.data.persons, of_persons, matching, found)
         verdicts.append(found)
 
     sources = dict.fromkeys(given.source for given in (first, of_persons or first))
-    line = verdicts[0].account.comparison if verdicts[0].method and verdicts[0].account else None
+    line = verdicts[0].account.alignment if verdicts[0].method and verdicts[0].account else None
     return CrossCheck(
         agrees=all(verdict.agrees for verdict in verdicts),
         method=verdicts[0].method,
@@ -86,13 +86,13 @@ def crosscheck(
     )
 
 
-def _study(data: Any) -> Study:
-    study = Study(as_responses(data, "A cross-check"))
-    if study.data.has_facets:
+def _baseline(data: Any) -> Baseline:
+    baseline = Baseline(as_responses(data, "A cross-check"))
+    if baseline.data.has_facets:
         raise RaschError("A cross-check is for one difficulty an item, and these data have facets.")
-    if next(solutions(study, EXACT), None) is None:
-        study.result("jmle")  # its refusal says why nothing can be estimated
-    return study
+    if next(solutions(baseline, EXACT), None) is None:
+        baseline.result("jmle")  # its refusal says why nothing can be estimated
+    return baseline
 
 
 def _is_of_persons(output: Output, n_persons: int, n_items: int) -> bool:
@@ -103,14 +103,14 @@ def _is_of_persons(output: Output, n_persons: int, n_items: int) -> bool:
 
 
 def _item_verdicts(
-    study: Study, output: Output, scale: float | None
+    baseline: Baseline, output: Output, scale: float | None
 ) -> Iterable[tuple[Matching, Verdict]]:
-    for matching in matchings(output, study.data.items, study.screened.kept_items):
+    for matching in matchings(output, baseline.data.items, baseline.screened.kept_items):
         errors = output.errors and matching.printed(output.errors)
         verdict = judge(
-            Claim(study, matching.printed(output.estimates), errors, matching.found, scale)
+            Claim(baseline, matching.printed(output.estimates), errors, matching.found, scale)
         )
-        if found := list(objections(study, output, matching)):
+        if found := list(objections(baseline, output, matching)):
             sentences = [sentence for sentence, _ in found]
             named = np.any([items for _, items in found], axis=0)
             if verdict.agrees and verdict.account:
@@ -126,11 +126,11 @@ def _item_verdicts(
 
 
 def _person_verdicts(
-    study: Study, output: Output, scale: float | None, items: Account | None
+    baseline: Baseline, output: Output, scale: float | None, items: Account | None
 ) -> Iterable[tuple[Matching, PersonVerdict]]:
-    estimable = study.screened.kept_groups[study.grouping.group_of]
-    for matching in matchings(output, study.data.persons, estimable):
-        verdict = judge_persons(study, matching.printed(output.estimates), scale, items)
+    estimable = baseline.screened.kept_groups[baseline.grouping.group_of]
+    for matching in matchings(output, baseline.data.persons, estimable):
+        verdict = judge_persons(baseline, matching.printed(output.estimates), scale, items)
         if matching.foreign:
             strangers = f"The data have no person {listed(matching.foreign, 5)}."
             verdict = _adding(replace(verdict, agrees=False), strangers)

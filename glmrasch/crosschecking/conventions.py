@@ -7,17 +7,19 @@ from functools import partial
 import numpy as np
 
 from glmrasch.crosschecking import joint, marginal, pairwise
-from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.crosschecking.baseline import Baseline, CentredSolution
 from glmrasch.estimators.jmle import correction_factor
 from glmrasch.models.estimators import ESTIMATORS as OURS
 
 
 @dataclass(frozen=True)
-class Estimator:
+class KnownEstimator:
+    """An estimator as some program runs it."""
+
     family: str
     variant: str  # how it departs from the family's exact estimator
     programs: str
-    solve: Callable[[Study], Solution | None]  # None where it adds nothing on these data
+    solve: Callable[[Baseline], CentredSolution | None]  # None where it adds nothing on these data
     slack: float = 0.25  # a share of the usual; most variants are of one program that stops tightly
 
     @property
@@ -30,8 +32,8 @@ class Estimator:
         return self.name if self.variant else likelihood
 
 
-def _exact(family: str, programs: str) -> Estimator:
-    return Estimator(family, "", programs, lambda study: study.exact(family), slack=1)
+def _exact(family: str, programs: str) -> KnownEstimator:
+    return KnownEstimator(family, "", programs, lambda baseline: baseline.exact(family), slack=1)
 
 
 EXACT = (
@@ -41,87 +43,92 @@ EXACT = (
     _exact("pmle", "choix and BradleyTerry2"),
 )
 VARIANTS = (
-    Estimator(
+    KnownEstimator(
         "jmle",
         "with extreme scores moved in by 0.3 and kept in the fit",
         "TAM's tam.jml",
         joint.extremes_kept,
     ),
-    Estimator(
+    KnownEstimator(
         "jmle",
         "with the abilities forced to variance 1 at each cycle",
         "girth's rasch_jml",
         joint.abilities_standardised,
     ),
-    Estimator("mmle", "with the ability variance fixed at 1", "", marginal.unit_variance),
-    Estimator("mmle", "by the Laplace approximation", "lme4's glmer", marginal.laplace),
-    Estimator(
+    KnownEstimator("mmle", "with the ability variance fixed at 1", "", marginal.unit_variance),
+    KnownEstimator("mmle", "by the Laplace approximation", "lme4's glmer", marginal.laplace),
+    KnownEstimator(
         "mmle",
         "on a grid of 21 nodes over ±6",
         "TAM's tam.mml",
         partial(marginal.on_grid, count=21),
     ),
-    Estimator("mmle", "on a grid of 61 nodes over ±6", "mirt", partial(marginal.on_grid, count=61)),
-    Estimator(
+    KnownEstimator(
+        "mmle", "on a grid of 61 nodes over ±6", "mirt", partial(marginal.on_grid, count=61)
+    ),
+    KnownEstimator(
         "mmle",
         "from each item's share correct, with the ability variance fixed at 1",
         "girth's rasch_mml",
         partial(marginal.margins, sd=1.0),
     ),
-    Estimator("mmle", "from each item's share correct", "girth's onepl_mml", marginal.margins),
-    Estimator("pmle", "with a constant added to the counts", "raschpy", pairwise.smoothed),
-    Estimator(
+    KnownEstimator("mmle", "from each item's share correct", "girth's onepl_mml", marginal.margins),
+    KnownEstimator("pmle", "with a constant added to the counts", "raschpy", pairwise.smoothed),
+    KnownEstimator(
         "pmle", "by minimum chi-square", "sirt's rasch.pairwise", pairwise.minimum_chi_square
     ),
-    Estimator(
+    KnownEstimator(
         "pmle", "by mean log ratios of the cubed table", "R's pairwise", pairwise.mean_log_ratios
     ),
 )
 
 
 @dataclass(frozen=True)
-class Factor:
-    """A multiplier of the logits."""
+class Multiplier:
+    """A bias correction or a unit, by which the logits are multiplied."""
 
     value: float = 1.0
     phrase: str = ""
 
 
-def corrections(study: Study, estimator: Estimator) -> list[Factor]:
+def corrections(baseline: Baseline, estimator: KnownEstimator) -> list[Multiplier]:
     """The bias corrections of JMLE, after none."""
     if estimator.family != "jmle":
-        return [Factor()]
+        return [Multiplier()]
     rows = {
-        "(k − 1)/k for k items": 1 - 1 / np.count_nonzero(study.grouping.groups.answered),
-        "(L − 1)/L for L answers a person": correction_factor(study.screened.groups),
+        "(k − 1)/k for k items": 1 - 1 / np.count_nonzero(baseline.grouping.groups.answered),
+        "(L − 1)/L for L answers a person": correction_factor(baseline.screened.groups),
     }
     distinct = {round(value, 12): name for name, value in reversed(rows.items())}
-    return [Factor()] + [
-        Factor(value, f"multiplied by {value:.4g}, the bias correction {name}")
+    return [Multiplier()] + [
+        Multiplier(value, f"multiplied by {value:.4g}, the bias correction {name}")
         for value, name in reversed(distinct.items())
     ]
 
 
-def user_scale(value: float) -> Factor:
-    return Factor(value, f"on a user scale of {value:.5g} units a logit")
+def user_scale(value: float) -> Multiplier:
+    return Multiplier(value, f"on a user scale of {value:.5g} units a logit")
 
 
 _UNITS = (
-    *(Factor(1 / d, f"in the normal-ogive metric, logits divided by {d}") for d in (1.7, 1.702)),
-    *(Factor(d, f"multiplied by the normal-ogive constant {d}") for d in (1.7, 1.702)),
+    *(
+        Multiplier(1 / d, f"in the normal-ogive metric, logits divided by {d}")
+        for d in (1.7, 1.702)
+    ),
+    *(Multiplier(d, f"multiplied by the normal-ogive constant {d}") for d in (1.7, 1.702)),
     # 4.55 and 9.1 are the CHIP and WIT scales, on which 5 and 10 units treble the odds.
     *map(user_scale, (4.55, 5, 9.1, 10, 15, 20, 25, 50, 100, 1000)),
 )
 
 
-def units(solution: Solution, scale: float | None, ratio: float) -> list[Factor]:
+def units(solution: CentredSolution, scale: float | None, ratio: float) -> list[Multiplier]:
     """Logits, and the units near the `ratio` of their spread to ours.
 
     A `scale` that the user states is the only unit.
     """
     if scale is not None:
-        return [Factor() if scale == 1 else user_scale(scale)]
+        return [Multiplier() if scale == 1 else user_scale(scale)]
     others = [*_UNITS]
     if sd := solution.sd:
-        others.append(Factor(1 / sd, f"in units of the ability SD, {sd:.4f} logits"))
-    return [Factor(), *(unit for unit in others if 0.4 < ratio / unit.value < 1.5)]
+        others.append(Multiplier(1 / sd, f"in units of the ability SD, {sd:.4f} logits"))
+    return [Multiplier(), *(unit for unit in others if 0.4 < ratio / unit.value < 1.5)]

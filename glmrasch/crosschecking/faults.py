@@ -6,8 +6,8 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking.accounts import Account
-from glmrasch.crosschecking.comparison import compare, robust_line
-from glmrasch.crosschecking.conventions import Factor
+from glmrasch.crosschecking.alignment import align, robust_line
+from glmrasch.crosschecking.conventions import Multiplier
 from glmrasch.errors import counted, listed, quoted
 
 _MOST_DESCRIBED = 8
@@ -20,20 +20,20 @@ def free_line(tried: list[Account]) -> Account:
         claim, ours = account.claim, account.solution.difficulty
         slope = robust_line(claim.estimates.values, ours)[1]
         for theirs in claim.completions() if slope else ():
-            if fit := compare(theirs, ours, slope, claim.study.slack):
-                unit = Factor(abs(slope))
+            if fit := align(theirs, ours, slope, claim.baseline.slack):
+                unit = Multiplier(abs(slope))
                 lines.append(
                     replace(
                         account,
-                        correction=Factor(),
+                        correction=Multiplier(),
                         unit=unit,
                         theirs=theirs.values,
-                        comparison=fit,
+                        alignment=fit,
                     )
                 )
 
     def misfit(line: Account) -> tuple[bool, float]:
-        return not line.agrees, float(np.nanmean(np.sqrt(np.abs(line.comparison.gaps))))
+        return not line.agrees, float(np.nanmean(np.sqrt(np.abs(line.alignment.gaps))))
 
     return min(lines, key=misfit, default=tried[0])
 
@@ -41,8 +41,8 @@ def free_line(tried: list[Account]) -> Account:
 def each_fault(account: Account, faults: Array) -> list[str]:
     """Their count, then a sentence for each of the first few items at fault."""
     items, fit, ours = (
-        account.claim.study.data.items,
-        account.comparison,
+        account.claim.baseline.data.items,
+        account.alignment,
         account.solution.difficulty,
     )
     converted = fit.convert(account.theirs)

@@ -27,7 +27,7 @@ def item_frame(
 ) -> pd.DataFrame:
     columns = {}
     if account := verdict.account:
-        fit = account.comparison
+        fit = account.alignment
         columns = {
             "converted": fit.convert(account.theirs),
             "ours": account.solution.difficulty,
@@ -47,8 +47,8 @@ def person_frame(
         by_row = {
             "converted": account.converted,
             "ours": account.ours,
-            "gap": account.comparison.gaps,
-            "tolerance": account.comparison.tolerances,
+            "gap": account.alignment.gaps,
+            "tolerance": account.alignment.tolerances,
             "our_se": account.errors,
         }
         columns = {name: values[account.rows.row_of] for name, values in by_row.items()}

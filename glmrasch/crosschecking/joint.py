@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.crosschecking.baseline import Baseline, CentredSolution
 from glmrasch.data.cells import DenseCells, distinct
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.existence.screening import screen
@@ -25,10 +25,10 @@ def item_step(groups: ScoreGroups, ability: Array, difficulty: Array, totals: Ar
     return np.clip((expected - totals) / information, -1, 1)
 
 
-def extremes_kept(study: Study) -> Solution | None:
+def extremes_kept(baseline: Baseline) -> CentredSolution | None:
     """Extreme scores are adjusted and stay in the fit; the abilities are centred at each cycle."""
-    groups = study.answering.groups
-    if (study.screened.kept_groups.all() and study.screened.kept_items.all()) or not all(
+    groups = baseline.answering.groups
+    if (baseline.screened.kept_groups.all() and baseline.screened.kept_items.all()) or not all(
         groups.answered
     ):
         return None
@@ -39,12 +39,12 @@ def extremes_kept(study: Study) -> Solution | None:
     return _alternate(groups, adjust_extremes(groups.totals, groups.answered), centred, np.inf)
 
 
-def abilities_standardised(study: Study) -> Solution | None:
+def abilities_standardised(baseline: Baseline) -> CentredSolution | None:
     """The abilities of the distinct response patterns get mean 0 and SD 1 at each cycle."""
-    counts = study.data.counts
+    counts = baseline.data.counts
     if not isinstance(counts.cells, DenseCells) or counts.cells.mask is not None:
         return None
-    groups = screen(study.grouping.groups, []).groups
+    groups = screen(baseline.grouping.groups, []).groups
     examples = distinct(list(np.packbits(counts.points, axis=1).T))[1]
     patterns = np.bincount(counts.score[examples])[groups.score]
     if len(patterns) < 2:
@@ -59,7 +59,7 @@ def abilities_standardised(study: Study) -> Solution | None:
 
 def _alternate(
     groups: ScoreGroups, totals: Array, move: Callable[[Array], Array], bound: float
-) -> Solution:
+) -> CentredSolution:
     score = adjust_extremes(groups.score, groups.cells.highest)
     difficulty, solved = log_odds(groups), None
     for _ in range(2000):
@@ -69,5 +69,5 @@ def _alternate(
         before, difficulty = difficulty, np.clip(difficulty + step, -bound, bound)
         if np.abs(difficulty - before).max() < 1e-6:
             kept = np.ones(len(difficulty), dtype=bool)
-            return Solution.centred(kept, difficulty, 0.0, joint=(groups, ability))
+            return CentredSolution.centred(kept, difficulty, 0.0, joint=(groups, ability))
     raise ConvergenceError("The alternating joint fit did not converge.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmrasch.crosschecking import wording
 from glmrasch.crosschecking.accounts import Account, Claim
-from glmrasch.crosschecking.comparison import SHARP
+from glmrasch.crosschecking.alignment import SHARP
 from glmrasch.crosschecking.faults import each_fault, free_line
 from glmrasch.crosschecking.other_data import slips
 from glmrasch.crosschecking.search import nearest, ranked, rivals, search, tied
@@ -24,16 +24,16 @@ def judge(claim: Claim) -> Verdict:
         return agreement(ranked(agreeing))
     if not tried:
         sentence = "The estimates have too few finite values, or too few digits, to confirm."
-        return Verdict(False, [sentence], claim.study.screened.kept_items, None)
+        return Verdict(False, [sentence], claim.baseline.screened.kept_items, None)
     best = nearest(tried, [account.support for account in tried])
-    if _mostly_agrees(best) and best.comparison.blur < SHARP:
+    if _mostly_agrees(best) and best.alignment.blur < SHARP:
         return _all_but_a_few(best, tried)
     if verdict := stopped_early(tried) or _other_data(best):
         return verdict
     line = free_line(tried)
     if line.agrees:
         return _unknown_slope(line)
-    fit = best.comparison
+    fit = best.alignment
     # A slightly wrong slope leaves the middle items inside, and would fault the innocent ends.
     barely_outside = fit.outside & (np.abs(fit.gaps) < 4 * fit.tolerances)
     if _mostly_agrees(best) and barely_outside.sum() <= 1:
@@ -43,9 +43,7 @@ def judge(claim: Claim) -> Verdict:
 
 
 def _mostly_agrees(account: Account) -> bool:
-    return (
-        account.support > 1 and account.comparison.inside.sum() > account.comparison.outside.sum()
-    )
+    return account.support > 1 and account.alignment.inside.sum() > account.alignment.outside.sum()
 
 
 def _all_but_a_few(account: Account, tried: list[Account]) -> Verdict:
@@ -56,7 +54,7 @@ def _all_but_a_few(account: Account, tried: list[Account]) -> Verdict:
     sentences = [
         *each_fault(account, faults),
         f"The rest agree with {wording.short_name(account)}.",
-        wording.remainder(account.comparison, " among them"),
+        wording.remainder(account.alignment, " among them"),
         *wording.also(others),
     ]
     names = tuple(map(wording.short_name, others))
@@ -71,14 +69,14 @@ def _other_data(shown: Account) -> Verdict | None:
                 "The estimates disagree.",
                 slip.sentence,
                 f"On data changed in that way, they agree with {wording.short_name(best)}.",
-                wording.remainder(best.comparison),
+                wording.remainder(best.alignment),
             ]
             return Verdict(False, sentences, slip.items, shown, best.estimator.family)
     return None
 
 
 def _on(line: Account) -> str:
-    return f"a straight line on {line.estimator.name}, of slope {line.comparison.slope:.4g}"
+    return f"a straight line on {line.estimator.name}, of slope {line.alignment.slope:.4g}"
 
 
 def _unknown_slope(line: Account) -> Verdict:
@@ -87,13 +85,13 @@ def _unknown_slope(line: Account) -> Verdict:
         "A fit that did not converge, a penalty or another model can do this.",
         "If it is a user scale, state it with scale= (--scale).",
     ]
-    return Verdict(False, sentences, np.isfinite(line.comparison.gaps), line)
+    return Verdict(False, sentences, np.isfinite(line.alignment.gaps), line)
 
 
 def _near_miss(tried: list[Account]) -> Verdict | None:
-    account = min(tried, key=lambda a: np.nanmax(a.comparison.gaps) - np.nanmin(a.comparison.gaps))
-    account = replace(account, comparison=account.comparison.centred())
-    if (distance := np.nanmax(np.abs(account.comparison.gaps))) > _NEAR_MISS:
+    account = min(tried, key=lambda a: np.nanmax(a.alignment.gaps) - np.nanmin(a.alignment.gaps))
+    account = replace(account, alignment=account.alignment.centred())
+    if (distance := np.nanmax(np.abs(account.alignment.gaps))) > _NEAR_MISS:
         return None
     sentences = [
         f"The estimates disagree. They come within {wording.logits(distance)} of "
@@ -105,9 +103,9 @@ def _near_miss(tried: list[Account]) -> Verdict | None:
 
 def _outliers(line: Account) -> Verdict | None:
     """An item with other answers, such as under a wrong key, disturbs the others a little."""
-    sizes = np.abs(line.comparison.gaps)
+    sizes = np.abs(line.alignment.gaps)
     usual = float(np.nanmedian(sizes))
-    far = sizes > np.maximum(10 * usual, 3 * line.comparison.tolerances)
+    far = sizes > np.maximum(10 * usual, 3 * line.alignment.tolerances)
     if not far.any() or usual > _NEAR_MISS or len(sizes) <= 5:
         return None
     far |= line.faults & np.isnan(sizes)
@@ -120,7 +118,7 @@ def _outliers(line: Account) -> Verdict | None:
 
 
 def _unexplained(line: Account) -> Verdict:
-    items, sizes = line.claim.study.data.items, np.abs(line.comparison.gaps)
+    items, sizes = line.claim.baseline.data.items, np.abs(line.alignment.gaps)
     worst = np.argsort(-np.where(line.faults, np.nan_to_num(sizes, nan=np.inf), 0))
     sentences = [
         "The estimates disagree with every estimator and convention known here: they come from "

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.crosschecking.baseline import Baseline, CentredSolution
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import Posterior
@@ -61,28 +61,28 @@ class _LaplacePoint(Point):
         return MarginalPoint(self._sample, self._params).information()
 
 
-def unit_variance(study: Study) -> Solution:
+def unit_variance(baseline: Baseline) -> CentredSolution:
     """The standard deviation of ability is fixed at 1."""
-    difficulty, population = study.marginal
-    params, cov = _maximise(study, _UnitVariancePoint, np.append(difficulty, population.mean))
-    return replace(_solution(study, params[:-1], params[-1], 1.0), cov=cov)
+    difficulty, population = baseline.marginal
+    params, cov = _maximise(baseline, _UnitVariancePoint, np.append(difficulty, population.mean))
+    return replace(_solution(baseline, params[:-1], params[-1], 1.0), cov=cov)
 
 
-def laplace(study: Study) -> Solution | None:
-    difficulty, population = study.marginal
+def laplace(baseline: Baseline) -> CentredSolution | None:
+    difficulty, population = baseline.marginal
     if not population.sd:
         return None
     start = np.append(difficulty, [population.mean, np.log(population.sd)])
-    params, cov = _maximise(study, _LaplacePoint, start)
-    return replace(_solution(study, params[:-2], params[-2], np.exp(params[-1])), cov=cov)
+    params, cov = _maximise(baseline, _LaplacePoint, start)
+    return replace(_solution(baseline, params[:-2], params[-2], np.exp(params[-1])), cov=cov)
 
 
-def on_grid(study: Study, count: int) -> Solution | None:
+def on_grid(baseline: Baseline, count: int) -> CentredSolution | None:
     """EM on `count` even nodes over ±6, with the mean at 0, from the exact estimates."""
-    difficulty, population = study.marginal
+    difficulty, population = baseline.marginal
     if (sd := population.sd) < 6 / count:
         return None
-    groups, difficulty = study.result("mmle").problem.groups, difficulty - population.mean
+    groups, difficulty = baseline.result("mmle").problem.groups, difficulty - population.mean
     nodes, answered = np.linspace(-6, 6, count), groups.cells.matrix(groups.cells.ones)
     for _ in range(1000):
         weights = grid_posterior(groups, difficulty, nodes, nodes / sd) * groups.weight[:, None]
@@ -93,7 +93,7 @@ def on_grid(study: Study, count: int) -> Solution | None:
         difficulty = difficulty + np.clip(step, -1, 1)
         if max(np.abs(step).max(), abs(sd - before)) < 1e-5:
             break
-    return replace(_solution(study, difficulty, 0.0, sd), nodes=nodes - difficulty.mean())
+    return replace(_solution(baseline, difficulty, 0.0, sd), nodes=nodes - difficulty.mean())
 
 
 def grid_posterior(groups: ScoreGroups, difficulty: Array, nodes: Array, standard: Array) -> Array:
@@ -105,12 +105,12 @@ def grid_posterior(groups: ScoreGroups, difficulty: Array, nodes: Array, standar
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def margins(study: Study, sd: float | None = None) -> Solution:
+def margins(baseline: Baseline, sd: float | None = None) -> CentredSolution:
     """Each difficulty reproduces the item's share correct in a normal population.
 
     Unless `sd` is given, it maximises the marginal likelihood along those solutions.
     """
-    exact = study.result("mmle")
+    exact = baseline.result("mmle")
     groups = exact.problem.groups
     share = groups.totals / groups.answered
     nodes = np.linspace(-6, 6, 81)
@@ -131,19 +131,19 @@ def margins(study: Study, sd: float | None = None) -> Solution:
 
     if sd is None:
         # The top is close to the exact estimate, so a few parabolas find it.
-        sd = max(study.marginal[1].sd, 0.25)
+        sd = max(baseline.marginal[1].sd, 0.25)
         for _ in range(3):
             low, middle, high = (llf(sd * np.exp(shift)) for shift in (-0.01, 0, 0.01))
             step = 0.005 * (high - low) / max(2 * middle - low - high, 1e-12)
             sd *= float(np.exp(np.clip(step, -0.3, 0.3)))
-    return _solution(study, solve(sd), 0.0, sd)
+    return _solution(baseline, solve(sd), 0.0, sd)
 
 
 def _maximise(
-    study: Study, point: Callable[[Sample, Array], Point], start: Array
+    baseline: Baseline, point: Callable[[Sample, Array], Point], start: Array
 ) -> tuple[Array, Callable[[], Array]]:
     """The maximum, and its covariance on demand, from differences of the gradient."""
-    problem = study.result("mmle").problem
+    problem = baseline.result("mmle").problem
     sample, model = Sample(problem.groups, problem.map.basis, problem.regressors), problem.map
     model = replace(model, constraints=model.constraints.extended(len(start) - model.basis.size))
     best = maximise(lambda params: point(sample, params), model, start)
@@ -156,6 +156,6 @@ def _maximise(
     return best.coefficients, cov
 
 
-def _solution(study: Study, difficulty: Array, mean: float, sd: float) -> Solution:
-    kept = study.result("mmle").problem.screened.kept_items
-    return Solution.centred(kept, difficulty, float(mean), float(sd))
+def _solution(baseline: Baseline, difficulty: Array, mean: float, sd: float) -> CentredSolution:
+    kept = baseline.result("mmle").problem.screened.kept_items
+    return CentredSolution.centred(kept, difficulty, float(mean), float(sd))

@@ -7,8 +7,8 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking.accounts import Claim
-from glmrasch.crosschecking.comparison import robust_line
-from glmrasch.crosschecking.study import Study
+from glmrasch.crosschecking.alignment import robust_line
+from glmrasch.crosschecking.baseline import Baseline
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
@@ -32,40 +32,42 @@ def slips(claim: Claim) -> Iterator[Slip]:
 
 
 def _with_counts(claim: Claim, counts: Counts) -> Claim:
-    data = claim.study.data
-    return replace(claim, study=Study(Responses.from_counts(data.persons, data.items, counts)))
+    data = claim.baseline.data
+    return replace(
+        claim, baseline=Baseline(Responses.from_counts(data.persons, data.items, counts))
+    )
 
 
 def _items_left_out(claim: Claim) -> Iterator[Slip]:
-    data, kept = claim.study.data, claim.listed
+    data, kept = claim.baseline.data, claim.listed
 
     def part(numbers: Printed) -> Printed:
         return Printed(numbers.values[kept], numbers.rounding[kept])
 
     if claim.omitted.any():
         errors = claim.errors and part(claim.errors)
-        study = Study(data.select(items=kept))
+        baseline = Baseline(data.select(items=kept))
         yield Slip(
             f"They fitted the data without {listed(data.items[claim.omitted])}.",
             claim.omitted,
-            Claim(study, part(claim.estimates), errors, kept[kept], claim.scale),
+            Claim(baseline, part(claim.estimates), errors, kept[kept], claim.scale),
         )
 
 
 def _gaps_scored_wrong(claim: Claim) -> Iterator[Slip]:
-    counts = claim.study.data.counts
+    counts = claim.baseline.data.counts
     if isinstance(counts.cells, DenseCells) and counts.cells.mask is not None:
         yield Slip(
             "They scored the missing answers as wrong, and the data leave them out.",
-            claim.study.grouping.groups.answered < counts.cells.shape[0],
+            claim.baseline.grouping.groups.answered < counts.cells.shape[0],
             _with_counts(claim, Counts(DenseCells(counts.cells.shape), counts.points)),
         )
 
 
 def _keyed_the_other_way(claim: Claim) -> Iterator[Slip]:
     """The suspects lie nearer to the place of their reversed totals than to their own."""
-    data, theirs = claim.study.data, claim.estimates.values
-    odds = log_odds(claim.study.grouping.groups)
+    data, theirs = claim.baseline.data, claim.estimates.values
+    odds = log_odds(claim.baseline.grouping.groups)
     offset, slope = robust_line(theirs, odds)
     if not slope:
         return

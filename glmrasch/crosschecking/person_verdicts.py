@@ -7,11 +7,11 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.crosschecking import wording
 from glmrasch.crosschecking.accounts import Account, solutions
-from glmrasch.crosschecking.comparison import SHARP
+from glmrasch.crosschecking.alignment import SHARP
+from glmrasch.crosschecking.baseline import Baseline
 from glmrasch.crosschecking.conventions import EXACT, VARIANTS
 from glmrasch.crosschecking.persons import PersonAccount, person_accounts
 from glmrasch.crosschecking.search import nearest, rivals, tied
-from glmrasch.crosschecking.study import Study
 from glmrasch.errors import counted, listed
 from glmrasch.readers.programs.output import Printed
 
@@ -29,43 +29,45 @@ class PersonVerdict:
 
 
 def judge_persons(
-    study: Study, theirs: Printed, scale: float | None, items: Account | None
+    baseline: Baseline, theirs: Printed, scale: float | None, items: Account | None
 ) -> PersonVerdict:
     """With an account of the `items`, the persons must rest on the same estimator and unit."""
-    tried = _search(study, theirs, scale, items)
+    tried = _search(baseline, theirs, scale, items)
     if not tried:
         sentence = "The persons have too few finite measures, or too few digits, to confirm."
         return PersonVerdict(False, [sentence], np.ones(len(theirs.values), dtype=bool), None)
     if agreeing := [account for account in tried if not account.faults.any()]:
         ranking = sorted(tied(agreeing), key=lambda account: not _has_known_origin(account, items))
         return _agreement(ranking, items)
-    best = nearest(tried, [len(np.unique(a.rows.group[a.comparison.inside])) for a in tried])
+    best = nearest(tried, [len(np.unique(a.rows.group[a.alignment.inside])) for a in tried])
     faults = best.faults[best.rows.row_of]
-    names = listed(study.data.persons[faults], 5)
+    names = listed(baseline.data.persons[faults], 5)
     sentences = [f"The measures of {counted(faults.sum(), 'person')} disagree: {names}."]
     if (lacking := faults & ~np.isfinite(theirs.values)).any():
         sentences.append(f"The output has no finite measure for {lacking.sum():,} of them.")
     if 3 * (faults & ~lacking).sum() > len(faults):
         sentences.append("They come from other data or another model, or are in another order.")
         return PersonVerdict(False, sentences, faults, best)
-    sentences += [f"The rest are {_description(best)}.", wording.remainder(best.comparison)]
+    sentences += [f"The rest are {_description(best)}.", wording.remainder(best.alignment)]
     return PersonVerdict(False, sentences, faults, best, best.estimator.family)
 
 
 def _search(
-    study: Study, theirs: Printed, scale: float | None, items: Account | None
+    baseline: Baseline, theirs: Printed, scale: float | None, items: Account | None
 ) -> list[PersonAccount]:
     if items is not None:
         # Some programs score the persons on a finer grid than they fit on.
         family = [
             e for e in EXACT if e.family == items.estimator.family and items.estimator.variant
         ]
-        fits = [(items.estimator, items.solution), *solutions(study, family)]
-        return list(person_accounts(study, theirs, fits, items.unit.value, items.comparison.excess))
+        fits = [(items.estimator, items.solution), *solutions(baseline, family)]
+        return list(
+            person_accounts(baseline, theirs, fits, items.unit.value, items.alignment.excess)
+        )
     tried: list[PersonAccount] = []
-    for fit in solutions(study, EXACT + VARIANTS):
-        tried += (found := list(person_accounts(study, theirs, [fit], scale)))
-        if any(a.comparison.blur < SHARP / 10 and not a.faults.any() for a in found):
+    for fit in solutions(baseline, EXACT + VARIANTS):
+        tried += (found := list(person_accounts(baseline, theirs, [fit], scale)))
+        if any(a.alignment.blur < SHARP / 10 and not a.faults.any() for a in found):
             break
     return tried
 
@@ -73,9 +75,9 @@ def _search(
 def _has_known_origin(account: PersonAccount, items: Account | None) -> bool:
     zeros = [0.0, account.solution.mean]
     if items is not None:
-        zeros += [items.comparison.zero, items.comparison.zero * items.correction.value]
-    near = _SAME_ORIGIN + account.comparison.rounding
-    return any(zero is not None and abs(account.comparison.zero - zero) <= near for zero in zeros)
+        zeros += [items.alignment.zero, items.alignment.zero * items.correction.value]
+    near = _SAME_ORIGIN + account.alignment.rounding
+    return any(zero is not None and abs(account.alignment.zero - zero) <= near for zero in zeros)
 
 
 def _description(account: PersonAccount) -> str:
@@ -86,7 +88,7 @@ def _agreement(ranking: list[PersonAccount], items: Account | None) -> PersonVer
     best, others = ranking[0], rivals(ranking)
     sentences = [
         f"The persons' measures are {_description(best)}.",
-        wording.remainder(best.comparison),
+        wording.remainder(best.alignment),
         *wording.also(others),
     ]
     stand_ins = best.converted[best.is_stand_in]
@@ -97,7 +99,7 @@ def _agreement(ranking: list[PersonAccount], items: Account | None) -> PersonVer
         sentences.append("Extreme scores have no finite measure.")
     agrees = items is None or _has_known_origin(best, items)
     if not agrees:
-        shift = wording.logits(abs(best.comparison.zero - (items.comparison.zero if items else 0)))
+        shift = wording.logits(abs(best.alignment.zero - (items.alignment.zero if items else 0)))
         sentences.append(f"But their origin is {shift} from the items', so the two disagree.")
     faults = np.full(len(best.rows.row_of), not agrees)
     names = tuple(map(wording.short_name, others))

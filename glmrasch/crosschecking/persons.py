@@ -10,15 +10,15 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking.abilities import ABILITY_RULES, AbilityRule
-from glmrasch.crosschecking.comparison import Comparison, compare, slack, spread_ratio
-from glmrasch.crosschecking.conventions import Estimator, Factor, corrections, units
-from glmrasch.crosschecking.study import Solution, Study
+from glmrasch.crosschecking.alignment import Alignment, align, slack, spread_ratio
+from glmrasch.crosschecking.baseline import Baseline, CentredSolution
+from glmrasch.crosschecking.conventions import KnownEstimator, Multiplier, corrections, units
 from glmrasch.data.cells import distinct
 from glmrasch.readers.programs.output import Printed
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class PersonRows:
     """The distinct pairs of a score group and their value: few, however many the persons."""
 
     theirs: Printed
@@ -28,8 +28,8 @@ class Rows:
     row_of: Array  # by person
 
     @classmethod
-    def of(cls, study: Study, theirs: Printed, items: Array) -> "Rows":
-        groups, group_of = study.scored_on(items)
+    def of(cls, baseline: Baseline, theirs: Printed, items: Array) -> "PersonRows":
+        groups, group_of = baseline.scored_on(items)
         row_of, first = distinct([group_of, theirs.values])
         side = 1.0 * (groups.score == groups.cells.lengths) - (groups.score == 0)
         group, values = group_of[first], Printed(theirs.values[first], theirs.rounding[first])
@@ -41,19 +41,19 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class PersonAccount:
-    estimator: Estimator
-    solution: Solution
-    correction: Factor  # of the difficulties that the persons were measured on
-    unit: Factor
+    estimator: KnownEstimator
+    solution: CentredSolution
+    correction: Multiplier  # of the difficulties that the persons were measured on
+    unit: Multiplier
     rule: AbilityRule
-    rows: Rows
+    rows: PersonRows
     ours: Array  # this and the following are by row
     errors: Array
-    comparison: Comparison
+    alignment: Alignment
 
     @cached_property
     def converted(self) -> Array:
-        return self.comparison.convert(self.rows.theirs.values)
+        return self.alignment.convert(self.rows.theirs.values)
 
     @cached_property
     def is_stand_in(self) -> Array:
@@ -62,7 +62,7 @@ class PersonAccount:
 
     @property
     def follows_rule_at_extremes(self) -> bool:
-        near = np.abs(self.converted - self.ours) <= self.comparison.tolerances
+        near = np.abs(self.converted - self.ours) <= self.alignment.tolerances
         return bool(near[self.is_stand_in].all())
 
     @cached_property
@@ -70,13 +70,13 @@ class PersonAccount:
         """By row. A stand-in must be the same for one score, and beyond any other score."""
         rows, converted = self.rows, self.converted
         lacking = (rows.side == 0) & ~np.isfinite(converted)
-        faults = self.comparison.outside | lacking
+        faults = self.alignment.outside | lacking
         if self.is_stand_in.any():
             ranked = pd.DataFrame({"group": rows.group, "value": converted}).iloc[
                 np.argsort(-rows.size)
             ]
             usual = ranked.groupby("group")["value"].transform("first").sort_index().to_numpy()
-            alike = np.isclose(converted, usual, rtol=0, atol=self.comparison.tolerances.max())
+            alike = np.isclose(converted, usual, rtol=0, atol=self.alignment.tolerances.max())
             # A score of 1 lies about 1.3 logits inside a score of 0.3, and a WLE is nearer still.
             inward = np.where(rows.side > 0, 1, -1) * (self.ours - converted) > 1.4
             faults |= self.is_stand_in & ~np.isnan(converted) & (inward | ~alike)
@@ -84,17 +84,17 @@ class PersonAccount:
 
 
 def person_accounts(
-    study: Study,
+    baseline: Baseline,
     theirs: Printed,
-    fits: Iterable[tuple[Estimator, Solution]],
+    fits: Iterable[tuple[KnownEstimator, CentredSolution]],
     scale: float | None,
     allowance: float = 0.0,
 ) -> Iterator[PersonAccount]:
     """`allowance` is the gap, in logits, that their items are known to have."""
     for estimator, solution in fits:
-        groups = study.scored_on(solution.finite)[0]
-        rows = Rows.of(study, theirs, solution.finite)
-        for correction, rule in product(corrections(study, estimator), ABILITY_RULES):
+        groups = baseline.scored_on(solution.finite)[0]
+        rows = PersonRows.of(baseline, theirs, solution.finite)
+        for correction, rule in product(corrections(baseline, estimator), ABILITY_RULES):
             difficulty = correction.value * solution.difficulty[solution.finite]
             if (measures := rule.measure(groups, difficulty, solution)) is None:
                 continue
@@ -102,7 +102,7 @@ def person_accounts(
             compared = np.where((rows.side == 0) | (not rule.extremes), ours, np.nan)
             allowed = np.nan_to_num(slack(errors)) + allowance
             for unit in units(solution, scale, spread_ratio(rows.theirs.values, compared)):
-                if fit := compare(rows.theirs, compared, unit.value, allowed, rows.size):
+                if fit := align(rows.theirs, compared, unit.value, allowed, rows.size):
                     yield PersonAccount(
                         estimator, solution, correction, unit, rule, rows, ours, errors, fit
                     )

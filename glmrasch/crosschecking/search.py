@@ -6,20 +6,20 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from glmrasch.crosschecking.accounts import Account, Claim, accounts, solutions
-from glmrasch.crosschecking.comparison import SHARP, Comparison
-from glmrasch.crosschecking.conventions import EXACT, VARIANTS, Estimator, Factor
+from glmrasch.crosschecking.alignment import SHARP, Alignment
+from glmrasch.crosschecking.conventions import EXACT, VARIANTS, KnownEstimator, Multiplier
 from glmrasch.crosschecking.origins import MEAN_ABILITY
 
 
 class Candidate(Protocol):
     @property
-    def estimator(self) -> Estimator: ...
+    def estimator(self) -> KnownEstimator: ...
     @property
-    def correction(self) -> Factor: ...
+    def correction(self) -> Multiplier: ...
     @property
-    def unit(self) -> Factor: ...
+    def unit(self) -> Multiplier: ...
     @property
-    def comparison(self) -> Comparison: ...
+    def alignment(self) -> Alignment: ...
 
 
 C = TypeVar("C", bound=Candidate)
@@ -29,7 +29,7 @@ def search(claim: Claim) -> list[Account]:
     """The accounts tried, in the order of the tables. It stops once the matter is settled."""
     tried: list[Account] = []
     for estimators in (EXACT, VARIANTS):
-        for estimator, solution in solutions(claim.study, estimators):
+        for estimator, solution in solutions(claim.baseline, estimators):
             tried += (found := list(accounts(claim, estimator, solution)))
             if any(map(_is_sharp, found)):
                 return tried
@@ -40,22 +40,22 @@ def search(claim: Claim) -> list[Account]:
 
 def _is_sharp(account: Account) -> bool:
     """Whether most items agree too closely for any other estimator to do as well."""
-    fit = account.comparison
+    fit = account.alignment
     return fit.blur < SHARP / 10 and account.support > max(2, fit.outside.sum())
 
 
 def _is_plain(account: Account) -> bool:
     """An exact estimator, to the printed digits, on an origin that the items define."""
-    if not account.agrees or account.comparison.excess > account.comparison.rounding / 2:
+    if not account.agrees or account.alignment.excess > account.alignment.rounding / 2:
         return False
     return account.origin is not None and account.origin.kind != MEAN_ABILITY
 
 
 def tied(agreeing: Sequence[C]) -> list[C]:
     """Those that fit about as well as the best."""
-    best = min((candidate.comparison for candidate in agreeing), key=lambda fit: fit.blur)
+    best = min((candidate.alignment for candidate in agreeing), key=lambda fit: fit.blur)
     bound = 3 * best.excess + best.rounding / 2 + 1e-6
-    return [candidate for candidate in agreeing if candidate.comparison.excess <= bound]
+    return [candidate for candidate in agreeing if candidate.alignment.excess <= bound]
 
 
 def ranked(agreeing: list[Account]) -> list[Account]:
@@ -74,7 +74,7 @@ def rivals(ranking: Sequence[C]) -> list[C]:
     first: dict[tuple[str, bool, str], C] = {}
     for candidate in ranking:
         # Up to its comma, a unit's phrase names its kind: 1.7 and 1.702 are one.
-        sign, unit = candidate.comparison.slope > 0, candidate.unit.phrase.partition(",")[0]
+        sign, unit = candidate.alignment.slope > 0, candidate.unit.phrase.partition(",")[0]
         first.setdefault((candidate.estimator.family, sign, unit), candidate)
     return list(first.values())[1:]
 
@@ -85,7 +85,7 @@ def nearest(tried: Sequence[C], weights: Sequence[float]) -> C:
     def evidence(at: int) -> float:
         candidate = tried[at]
         choices = (candidate.estimator.variant, candidate.correction.phrase, candidate.unit.phrase)
-        closeness = np.log(0.2 / max(candidate.comparison.blur, 1e-6))
+        closeness = np.log(0.2 / max(candidate.alignment.blur, 1e-6))
         return (weights[at] - 1) * closeness - 2 * sum(map(bool, choices))
 
     return tried[max(range(len(tried)), key=evidence)]

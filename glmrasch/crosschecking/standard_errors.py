@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.origins import Origin
+from glmrasch.crosschecking.baseline import Baseline, CentredSolution
+from glmrasch.crosschecking.origins import OriginConvention
 from glmrasch.crosschecking.pairwise import wins
-from glmrasch.crosschecking.study import Solution, Study
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.contests import Contests
 from glmrasch.estimators.kernels.posterior import Posterior
@@ -18,10 +18,10 @@ _RELATIVE_SLACK = 0.01
 
 
 def error_kinds(
-    study: Study, family: str, solution: Solution, origin: Origin | None
+    baseline: Baseline, family: str, solution: CentredSolution, origin: OriginConvention | None
 ) -> Iterator[tuple[str, Array]]:
     """Each kind's description and values by item. Ours comes first."""
-    result = study.result(family)
+    result = baseline.result(family)
     problem, kept = result.problem, result.problem.screened.kept_items
 
     def by_item(variances: Array, among: Array = kept) -> Array:
@@ -41,7 +41,7 @@ def error_kinds(
 
     if result.fitted_by.likelihood == "pairwise":
         yield from from_cov("a sandwich clustered by person", result.cov)
-        naive = fit_contests(Contests.of_wins(wins(study, kept)), problem.map).cov
+        naive = fit_contests(Contests.of_wins(wins(baseline, kept)), problem.map).cov
         yield from from_cov("those of independent pairs, which understate the error", naive)
     else:
         exact = result.fit.population.joint_cov if result.fit.population else result.fit.cov

@@ -21,17 +21,17 @@ def stopped_early(tried: list[Account]) -> Verdict | None:
     joint = [a for a in tried if a.estimator.name == "JMLE" and not a.correction.phrase]
     if not joint or not (line := free_line(joint)).agrees:
         return None
-    slope = line.comparison.slope
-    account = min(joint, key=lambda a: (abs(a.comparison.slope - slope), a.faults.sum()))
-    fit = account.comparison.centred()
-    account, spread = replace(account, comparison=fit), slope / fit.slope
+    slope = line.alignment.slope
+    account = min(joint, key=lambda a: (abs(a.alignment.slope - slope), a.faults.sum()))
+    fit = account.alignment.centred()
+    account, spread = replace(account, alignment=fit), slope / fit.slope
     distance = float(np.nanmax(np.abs(fit.gaps)))
     shortfall = f"their spread is {spread:.3f} times the converged one"
     if distance <= _NEAR_ENOUGH and _next_step(account) <= _USUAL_STEP + 2 * fit.rounding:
         tolerances = np.full(len(fit.gaps), _NEAR_ENOUGH)
         near = replace(fit, tolerances=tolerances, inside=np.isfinite(fit.gaps))
         remark = f"The fit stopped early, but near the maximum: {shortfall}."
-        return agreement([replace(account, comparison=near)], remark)
+        return agreement([replace(account, alignment=near)], remark)
     if not _LEAST_SPREAD < spread < 1:
         return None
     sentences = [
@@ -44,8 +44,8 @@ def stopped_early(tried: list[Account]) -> Verdict | None:
 
 def _next_step(account: Account) -> float:
     """The furthest that one more cycle would move an item from their values."""
-    groups, kept = account.claim.study.screened.groups, account.solution.finite
-    difficulty = (account.solution.difficulty + account.comparison.gaps)[kept]
+    groups, kept = account.claim.baseline.screened.groups, account.solution.finite
+    difficulty = (account.solution.difficulty + account.alignment.gaps)[kept]
     ability = solve_abilities(groups.cells, groups.score, difficulty).ability
     step = item_step(groups, ability, difficulty, groups.totals)
     return float(np.abs(step - step.mean()).max())

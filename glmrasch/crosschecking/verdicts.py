@@ -24,7 +24,7 @@ def agreement(ranking: list[Account], *remarks: str) -> Verdict:
         f"The estimates agree with {wording.estimator(best)}.",
         wording.conventions(best),
         *remarks,
-        wording.remainder(best.comparison),
+        wording.remainder(best.alignment),
         *wording.also(others),
         *wording.details(best),
     ]

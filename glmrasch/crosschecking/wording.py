@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmrasch.crosschecking.accounts import Account, solutions
-from glmrasch.crosschecking.comparison import Comparison
+from glmrasch.crosschecking.alignment import Alignment
 from glmrasch.crosschecking.conventions import EXACT
 from glmrasch.crosschecking.matching import Matching
 from glmrasch.crosschecking.origins import MEAN_ABILITY, SUM_ZERO
@@ -19,9 +19,9 @@ def logits(value: float) -> str:
     return f"{np.format_float_positional(value, 2, fractional=False, trim='-')} logits"
 
 
-def formula(comparison: Comparison) -> str:
+def formula(alignment: Alignment) -> str:
     """What takes their numbers to ours."""
-    offset, slope = round(float(comparison.offset), 4), comparison.slope
+    offset, slope = round(float(alignment.offset), 4), alignment.slope
     text = f"(theirs {'+' if offset < 0 else '−'} {abs(offset):.7g})" if offset else "theirs"
     if abs(slope) != 1:
         text += f" / {abs(slope):.5g}"
@@ -31,12 +31,15 @@ def formula(comparison: Comparison) -> str:
 
 
 def short_name(candidate: Candidate) -> str:
-    factors = [factor.phrase for factor in (candidate.correction, candidate.unit) if factor.phrase]
-    return ", ".join([candidate.estimator.name, *factors])
+    return ", ".join([candidate.estimator.name, *_multipliers(candidate)])
+
+
+def _multipliers(candidate: Candidate) -> list[str]:
+    return [each.phrase for each in (candidate.correction, candidate.unit) if each.phrase]
 
 
 def also(rivals: Sequence[Candidate]) -> list[str]:
-    names = " or from ".join(f"{short_name(r)} ({formula(r.comparison)})" for r in rivals)
+    names = " or from ".join(f"{short_name(r)} ({formula(r.alignment)})" for r in rivals)
     return [f"These data and digits cannot tell that from {names}."] if rivals else []
 
 
@@ -53,16 +56,15 @@ def estimator(candidate: Candidate) -> str:
 
 
 def conventions(account: Account) -> str:
-    """The sign, the factors and the origin."""
-    sign = "difficulties" if account.comparison.slope > 0 else "easinesses (the sign is reversed)"
-    factors = [factor.phrase for factor in (account.correction, account.unit) if factor.phrase]
-    return f"They are {', '.join([sign, *factors, _origin(account)])}."
+    """The sign, the multipliers and the origin."""
+    sign = "difficulties" if account.alignment.slope > 0 else "easinesses (the sign is reversed)"
+    return f"They are {', '.join([sign, *_multipliers(account), _origin(account)])}."
 
 
 def _origin(account: Account) -> str:
-    origin, items = account.origin, account.claim.study.data.items
+    origin, items = account.origin, account.claim.baseline.data.items
     if origin is None:
-        return f"with the mean item at {account.comparison.offset:.4g}"
+        return f"with the mean item at {account.alignment.offset:.4g}"
     if origin.kind == SUM_ZERO:
         return "and sum to zero"
     if origin.kind == MEAN_ABILITY:
@@ -70,18 +72,18 @@ def _origin(account: Account) -> str:
     return f"with the origin at item {quoted(items[origin.item])}"
 
 
-def remainder(comparison: Comparison, after: str = "") -> str:
-    within = ", which is their rounding" if comparison.rounding > 1e-6 > comparison.excess else ""
-    gap = logits(comparison.largest)
-    return f"With {formula(comparison)}, the largest gap{after} is {gap}{within}."
+def remainder(alignment: Alignment, after: str = "") -> str:
+    within = ", which is their rounding" if alignment.rounding > 1e-6 > alignment.excess else ""
+    gap = logits(alignment.largest)
+    return f"With {formula(alignment)}, the largest gap{after} is {gap}{within}."
 
 
 def details(account: Account) -> list[str]:
     """The variant's distance from the exact estimator, the items not printed, and the errors."""
     claim, sentences = account.claim, []
-    items, family = claim.study.data.items, account.estimator.family
+    items, family = claim.baseline.data.items, account.estimator.family
     if account.estimator.variant:
-        for _, exact in solutions(claim.study, [e for e in EXACT if e.family == family]):
+        for _, exact in solutions(claim.baseline, [e for e in EXACT if e.family == family]):
             both = exact.finite & account.solution.finite
             gaps = account.solution.difficulty[both] - exact.difficulty[both]
             sentences.append(

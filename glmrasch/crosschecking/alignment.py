@@ -17,7 +17,7 @@ def slack(errors: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Alignment:
     """`theirs = offset + slope × (ours + gap)`. Gaps and tolerances are in logits."""
 
     slope: float
@@ -47,7 +47,7 @@ class Comparison:
         """Where their 0 lies on our scale."""
         return -self.offset / self.slope
 
-    def centred(self) -> "Comparison":
+    def centred(self) -> "Alignment":
         """With the offset that makes the gaps sum to zero, for when no item is singled out."""
         shift = float(np.nanmean(self.gaps))
         gaps = self.gaps - shift
@@ -63,9 +63,9 @@ class Comparison:
         return (theirs - self.offset) / self.slope
 
 
-def compare(
+def align(
     theirs: Printed, ours: Array, slope: float, allowed: Array, weights: Array | None = None
-) -> Comparison | None:
+) -> Alignment | None:
     """The offset is the one that most values agree on, so a bad value cannot drag it.
 
     None if there is too little to compare.
@@ -87,7 +87,7 @@ def compare(
     if max(top, -bottom) <= min(2 * excess + usual / 10 + 1e-6, allowed[inside].min()):
         centre = 0.0
     slope = float(slope)
-    return Comparison(slope, centre * slope, raw - centre, tolerances, inside, excess, usual)
+    return Alignment(slope, centre * slope, raw - centre, tolerances, inside, excess, usual)
 
 
 def _most_covered(low: Array, high: Array, weights: Array | None) -> float:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.comparison import slack
+from glmrasch.crosschecking.alignment import slack
 from glmrasch.data.counts import Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
 from glmrasch.design.existence.screening import Screened, screen
@@ -20,7 +20,7 @@ from glmrasch.models.results import Results
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class CentredSolution:
     """What one estimator gives, in logits, with the finite difficulties summing to zero."""
 
     difficulty: Array  # by item; not finite where the estimator has no value
@@ -38,7 +38,7 @@ class Solution:
         mean: float | None = None,
         sd: float | None = None,
         joint: tuple[ScoreGroups, Array] | None = None,
-    ) -> Solution:
+    ) -> CentredSolution:
         """From the `values` of the items `kept`, on any origin."""
         centre = values.mean()
         difficulty = np.full(len(kept), np.nan)
@@ -52,8 +52,8 @@ class Solution:
         return np.isfinite(self.difficulty)
 
 
-class Study:
-    """Responses, with each fit made when it is first asked for."""
+class Baseline:
+    """Our side of a check: the responses, and each fit of them when it is first asked for."""
 
     def __init__(self, data: Responses) -> None:
         self.data = data
@@ -73,15 +73,15 @@ class Study:
         assert fit.population
         return fit.coefficients, fit.population
 
-    def exact(self, method: str) -> Solution:
+    def exact(self, method: str) -> CentredSolution:
         result = self.result(method)
         groups, ability = result.problem.groups, result.fit.ability
         if population := result.fit.population:
-            return Solution(result.difficulty, population.mean, population.sd)
+            return CentredSolution(result.difficulty, population.mean, population.sd)
         if result.fitted_by.likelihood == "joint" and ability is not None:
             mean = float(np.average(ability, weights=groups.weight))
-            return Solution(result.difficulty, mean, joint=(groups, ability))
-        return Solution(result.difficulty)
+            return CentredSolution(result.difficulty, mean, joint=(groups, ability))
+        return CentredSolution(result.difficulty)
 
     def scored_on(self, items: Array) -> tuple[ScoreGroups, Array]:
         """The score groups on some items, and each person's group: −1 for no answer to them."""
