@@ -11,7 +11,7 @@ COARSEST = 0.1  # logits of rounding; past this, the digits are too few to confi
 SHARP = 1e-4  # logits; a match this close is no coincidence
 
 
-def slack(errors: Array) -> Array:
+def stopping_tolerance(errors: Array) -> Array:
     """Logits allowed beyond rounding, for a program's own rule for stopping."""
     return 0.002 + 0.01 * np.minimum(errors, 1)
 
@@ -38,7 +38,7 @@ class Alignment:
         return float(np.abs(self.gaps[self.inside]).max())
 
     @property
-    def blur(self) -> float:
+    def gap_bound(self) -> float:
         """How closely those inside are known to agree."""
         return self.excess + self.rounding
 

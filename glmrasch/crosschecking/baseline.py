@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.alignment import slack
+from glmrasch.crosschecking.alignment import stopping_tolerance
 from glmrasch.data.counts import Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
 from glmrasch.design.existence.screening import Screened, screen
@@ -108,8 +108,8 @@ class Baseline:
         return screen(self.grouping.groups, [], keep_extreme_persons=True)
 
     @cached_property
-    def slack(self) -> Array:
+    def stopping_tolerance(self) -> Array:
         """By item, how far from its maximum a program may stop: more where the top is flat."""
         groups = self.grouping.groups
         right, wrong = groups.totals + 0.5, groups.answered - groups.totals + 0.5
-        return slack(np.sqrt(1 / right + 1 / wrong))
+        return stopping_tolerance(np.sqrt(1 / right + 1 / wrong))

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from glmrasch.crosschecking import wording
-from glmrasch.crosschecking.accounts import Account, Claim, solutions
 from glmrasch.crosschecking.baseline import Baseline
 from glmrasch.crosschecking.conventions import EXACT
 from glmrasch.crosschecking.frames import COLUMNS, item_frame, person_frame
-from glmrasch.crosschecking.judging import judge
+from glmrasch.crosschecking.item_candidates import ItemCandidate, ReportedItems, solutions
+from glmrasch.crosschecking.item_verdicts import judge_items
 from glmrasch.crosschecking.matching import Matching, matchings
 from glmrasch.crosschecking.objections import objections
 from glmrasch.crosschecking.person_verdicts import PersonVerdict, judge_persons
@@ -53,7 +53,7 @@ def crosscheck(
     labels = baseline.data.items
     items, measures = pd.DataFrame(index=labels[:0], columns=COLUMNS), None
     verdicts: list[Verdict | PersonVerdict] = []
-    faults, account = (), None
+    faults, candidate = (), None
 
     if of_persons is None and _is_of_persons(first, *baseline.data.shape):
         of_persons = first
@@ -63,15 +63,15 @@ def crosscheck(
             item_frame(labels, first, matching, verdict),
             tuple(labels[verdict.faults]),
         )
-        account = verdict.account if verdict.method else None
+        candidate = verdict.candidate if verdict.method else None
         verdicts.append(verdict)
     if of_persons is not None:
-        matching, found = _best(_person_verdicts(baseline, of_persons, scale, account))
+        matching, found = _best(_person_verdicts(baseline, of_persons, scale, candidate))
         measures = person_frame(baseline.data.persons, of_persons, matching, found)
         verdicts.append(found)
 
     sources = dict.fromkeys(given.source for given in (first, of_persons or first))
-    line = verdicts[0].account.alignment if verdicts[0].method and verdicts[0].account else None
+    line = verdicts[0].candidate.alignment if verdicts[0].method and verdicts[0].candidate else None
     return CrossCheck(
         agrees=all(verdict.agrees for verdict in verdicts),
         method=verdicts[0].method,
@@ -107,14 +107,16 @@ def _item_verdicts(
 ) -> Iterable[tuple[Matching, Verdict]]:
     for matching in matchings(output, baseline.data.items, baseline.screened.kept_items):
         errors = output.errors and matching.printed(output.errors)
-        verdict = judge(
-            Claim(baseline, matching.printed(output.estimates), errors, matching.found, scale)
+        verdict = judge_items(
+            ReportedItems(
+                baseline, matching.printed(output.estimates), errors, matching.found, scale
+            )
         )
         if found := list(objections(baseline, output, matching)):
             sentences = [sentence for sentence, _ in found]
             named = np.any([items for _, items in found], axis=0)
-            if verdict.agrees and verdict.account:
-                close = f"The estimates themselves fit {wording.short_name(verdict.account)}."
+            if verdict.agrees and verdict.candidate:
+                close = f"The estimates themselves fit {wording.short_name(verdict.candidate)}."
                 verdict = replace(verdict, sentences=[close])
             verdict = replace(
                 verdict,
@@ -126,7 +128,7 @@ def _item_verdicts(
 
 
 def _person_verdicts(
-    baseline: Baseline, output: Output, scale: float | None, items: Account | None
+    baseline: Baseline, output: Output, scale: float | None, items: ItemCandidate | None
 ) -> Iterable[tuple[Matching, PersonVerdict]]:
     estimable = baseline.screened.kept_groups[baseline.grouping.group_of]
     for matching in matchings(output, baseline.data.persons, estimable):

@@ -20,7 +20,7 @@ class KnownEstimator:
     variant: str  # how it departs from the family's exact estimator
     programs: str
     solve: Callable[[Baseline], CentredSolution | None]  # None where it adds nothing on these data
-    slack: float = 0.25  # a share of the usual; most variants are of one program that stops tightly
+    tolerance_share: float = 0.25  # of the stopping tolerance; most variants stop tightly
 
     @property
     def name(self) -> str:
@@ -33,7 +33,9 @@ class KnownEstimator:
 
 
 def _exact(family: str, programs: str) -> KnownEstimator:
-    return KnownEstimator(family, "", programs, lambda baseline: baseline.exact(family), slack=1)
+    return KnownEstimator(
+        family, "", programs, lambda baseline: baseline.exact(family), tolerance_share=1
+    )
 
 
 EXACT = (

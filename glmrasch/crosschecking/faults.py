@@ -5,26 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.crosschecking.accounts import Account
 from glmrasch.crosschecking.alignment import align, robust_line
 from glmrasch.crosschecking.conventions import Multiplier
+from glmrasch.crosschecking.item_candidates import ItemCandidate
 from glmrasch.errors import counted, listed, quoted
 
 _MOST_DESCRIBED = 8
 
 
-def free_line(tried: list[Account]) -> Account:
+def free_line(tried: list[ItemCandidate]) -> ItemCandidate:
     """The exact estimator that lies closest on any slope. By itself it is never an agreement."""
     lines = []
-    for account in {a.estimator: a for a in tried if not a.estimator.variant}.values():
-        claim, ours = account.claim, account.solution.difficulty
-        slope = robust_line(claim.estimates.values, ours)[1]
-        for theirs in claim.completions() if slope else ():
-            if fit := align(theirs, ours, slope, claim.baseline.slack):
+    for candidate in {c.estimator: c for c in tried if not c.estimator.variant}.values():
+        reported, ours = candidate.reported, candidate.solution.difficulty
+        slope = robust_line(reported.estimates.values, ours)[1]
+        for theirs in reported.completions() if slope else ():
+            if fit := align(theirs, ours, slope, reported.baseline.stopping_tolerance):
                 unit = Multiplier(abs(slope))
                 lines.append(
                     replace(
-                        account,
+                        candidate,
                         correction=Multiplier(),
                         unit=unit,
                         theirs=theirs.values,
@@ -32,22 +32,22 @@ def free_line(tried: list[Account]) -> Account:
                     )
                 )
 
-    def misfit(line: Account) -> tuple[bool, float]:
+    def misfit(line: ItemCandidate) -> tuple[bool, float]:
         return not line.agrees, float(np.nanmean(np.sqrt(np.abs(line.alignment.gaps))))
 
     return min(lines, key=misfit, default=tried[0])
 
 
-def each_fault(account: Account, faults: Array) -> list[str]:
+def each_fault(candidate: ItemCandidate, faults: Array) -> list[str]:
     """Their count, then a sentence for each of the first few items at fault."""
     items, fit, ours = (
-        account.claim.baseline.data.items,
-        account.alignment,
-        account.solution.difficulty,
+        candidate.reported.baseline.data.items,
+        candidate.alignment,
+        candidate.solution.difficulty,
     )
-    converted = fit.convert(account.theirs)
+    converted = fit.convert(candidate.theirs)
     sentences = [f"The estimates disagree on {counted(faults.sum(), 'item')}."]
-    if (omitted := faults & account.claim.omitted).sum() > 1:
+    if (omitted := faults & candidate.reported.omitted).sum() > 1:
         sentences.append(f"The output has no row for {listed(items[omitted])}.")
         faults = faults & ~omitted
     left = np.flatnonzero(faults).tolist()
@@ -62,13 +62,13 @@ def each_fault(account: Account, faults: Array) -> list[str]:
         if partners:
             left.remove(partners[0])
             sentences.append(f"Items {name} and {quoted(items[partners[0]])} are swapped.")
-        elif not account.claim.listed[item]:
+        elif not candidate.reported.listed[item]:
             sentences.append(f"Item {name} is omitted, and the rest do not make it a reference.")
         elif not np.isfinite(ours[item]):
             sentences.append(f"Item {name} is extreme here, and at the other end there.")
         elif not np.isfinite(gap):
             sentences.append(f"Item {name} has no finite estimate there.")
-        elif fits(fit.convert(-account.theirs)[item], item):
+        elif fits(fit.convert(-candidate.theirs)[item], item):
             sentences.append(f"Item {name} has its sign reversed.")
         else:
             way = "harder" if gap > 0 else "easier"

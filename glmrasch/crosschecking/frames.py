@@ -26,15 +26,15 @@ def item_frame(
     labels: pd.Index, output: Output, matching: Matching, verdict: Verdict
 ) -> pd.DataFrame:
     columns = {}
-    if account := verdict.account:
-        fit = account.alignment
+    if candidate := verdict.candidate:
+        fit = candidate.alignment
         columns = {
-            "converted": fit.convert(account.theirs),
-            "ours": account.solution.difficulty,
+            "converted": fit.convert(candidate.theirs),
+            "ours": candidate.solution.difficulty,
             "gap": fit.gaps,
             "tolerance": fit.tolerances,
-            "their_se": account.their_errors,
-            "our_se": account.our_errors,
+            "their_se": candidate.their_errors,
+            "our_se": candidate.our_errors,
         }
     return _frame(labels, output, matching, verdict.faults, columns)
 
@@ -43,17 +43,17 @@ def person_frame(
     labels: pd.Index, output: Output, matching: Matching, verdict: PersonVerdict
 ) -> pd.DataFrame:
     columns = {}
-    if account := verdict.account:
+    if candidate := verdict.candidate:
         by_row = {
-            "converted": account.converted,
-            "ours": account.ours,
-            "gap": account.alignment.gaps,
-            "tolerance": account.alignment.tolerances,
-            "our_se": account.errors,
+            "converted": candidate.converted,
+            "ours": candidate.ours,
+            "gap": candidate.alignment.gaps,
+            "tolerance": candidate.alignment.tolerances,
+            "our_se": candidate.errors,
         }
-        columns = {name: values[account.rows.row_of] for name, values in by_row.items()}
+        columns = {name: values[candidate.rows.row_of] for name, values in by_row.items()}
         if output.errors is not None:
-            columns["their_se"] = matching.take(output.errors.values) / account.unit.value
+            columns["their_se"] = matching.take(output.errors.values) / candidate.unit.value
     return _frame(labels, output, matching, verdict.faults, columns)
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking import wording
-from glmrasch.crosschecking.accounts import Account, solutions
 from glmrasch.crosschecking.alignment import SHARP
 from glmrasch.crosschecking.baseline import Baseline
 from glmrasch.crosschecking.conventions import EXACT, VARIANTS
-from glmrasch.crosschecking.persons import PersonAccount, person_accounts
+from glmrasch.crosschecking.item_candidates import ItemCandidate, solutions
+from glmrasch.crosschecking.person_candidates import PersonCandidate, person_candidates
 from glmrasch.crosschecking.search import nearest, rivals, tied
 from glmrasch.errors import counted, listed
 from glmrasch.readers.programs.output import Printed
@@ -23,23 +23,25 @@ class PersonVerdict:
     agrees: bool
     sentences: list[str]
     faults: Array
-    account: PersonAccount | None
+    candidate: PersonCandidate | None
     method: str | None = None
     rivals: tuple[str, ...] = ()
 
 
 def judge_persons(
-    baseline: Baseline, theirs: Printed, scale: float | None, items: Account | None
+    baseline: Baseline, theirs: Printed, scale: float | None, items: ItemCandidate | None
 ) -> PersonVerdict:
-    """With an account of the `items`, the persons must rest on the same estimator and unit."""
+    """With an explanation of the `items`, the persons must rest on the same estimator and unit."""
     tried = _search(baseline, theirs, scale, items)
     if not tried:
         sentence = "The persons have too few finite measures, or too few digits, to confirm."
         return PersonVerdict(False, [sentence], np.ones(len(theirs.values), dtype=bool), None)
-    if agreeing := [account for account in tried if not account.faults.any()]:
-        ranking = sorted(tied(agreeing), key=lambda account: not _has_known_origin(account, items))
+    if agreeing := [candidate for candidate in tried if not candidate.faults.any()]:
+        ranking = sorted(
+            tied(agreeing), key=lambda candidate: not _has_known_origin(candidate, items)
+        )
         return _agreement(ranking, items)
-    best = nearest(tried, [len(np.unique(a.rows.group[a.alignment.inside])) for a in tried])
+    best = nearest(tried, [len(np.unique(c.rows.group[c.alignment.inside])) for c in tried])
     faults = best.faults[best.rows.row_of]
     names = listed(baseline.data.persons[faults], 5)
     sentences = [f"The measures of {counted(faults.sum(), 'person')} disagree: {names}."]
@@ -53,8 +55,8 @@ def judge_persons(
 
 
 def _search(
-    baseline: Baseline, theirs: Printed, scale: float | None, items: Account | None
-) -> list[PersonAccount]:
+    baseline: Baseline, theirs: Printed, scale: float | None, items: ItemCandidate | None
+) -> list[PersonCandidate]:
     if items is not None:
         # Some programs score the persons on a finer grid than they fit on.
         family = [
@@ -62,29 +64,29 @@ def _search(
         ]
         fits = [(items.estimator, items.solution), *solutions(baseline, family)]
         return list(
-            person_accounts(baseline, theirs, fits, items.unit.value, items.alignment.excess)
+            person_candidates(baseline, theirs, fits, items.unit.value, items.alignment.excess)
         )
-    tried: list[PersonAccount] = []
+    tried: list[PersonCandidate] = []
     for fit in solutions(baseline, EXACT + VARIANTS):
-        tried += (found := list(person_accounts(baseline, theirs, [fit], scale)))
-        if any(a.alignment.blur < SHARP / 10 and not a.faults.any() for a in found):
+        tried += (found := list(person_candidates(baseline, theirs, [fit], scale)))
+        if any(c.alignment.gap_bound < SHARP / 10 and not c.faults.any() for c in found):
             break
     return tried
 
 
-def _has_known_origin(account: PersonAccount, items: Account | None) -> bool:
-    zeros = [0.0, account.solution.mean]
+def _has_known_origin(candidate: PersonCandidate, items: ItemCandidate | None) -> bool:
+    zeros = [0.0, candidate.solution.mean]
     if items is not None:
         zeros += [items.alignment.zero, items.alignment.zero * items.correction.value]
-    near = _SAME_ORIGIN + account.alignment.rounding
-    return any(zero is not None and abs(account.alignment.zero - zero) <= near for zero in zeros)
+    near = _SAME_ORIGIN + candidate.alignment.rounding
+    return any(zero is not None and abs(candidate.alignment.zero - zero) <= near for zero in zeros)
 
 
-def _description(account: PersonAccount) -> str:
-    return f"{account.rule.name} on the difficulties of {wording.short_name(account)}"
+def _description(candidate: PersonCandidate) -> str:
+    return f"{candidate.rule.name} on the difficulties of {wording.short_name(candidate)}"
 
 
-def _agreement(ranking: list[PersonAccount], items: Account | None) -> PersonVerdict:
+def _agreement(ranking: list[PersonCandidate], items: ItemCandidate | None) -> PersonVerdict:
     best, others = ranking[0], rivals(ranking)
     sentences = [
         f"The persons' measures are {_description(best)}.",

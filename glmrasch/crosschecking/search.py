@@ -1,13 +1,18 @@
-"""Find the account that fits an output best, and those that the data cannot tell from it."""
+"""Find the candidate that fits an output best, and those that the data cannot tell from it."""
 
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from glmrasch.crosschecking.accounts import Account, Claim, accounts, solutions
 from glmrasch.crosschecking.alignment import SHARP, Alignment
 from glmrasch.crosschecking.conventions import EXACT, VARIANTS, KnownEstimator, Multiplier
+from glmrasch.crosschecking.item_candidates import (
+    ItemCandidate,
+    ReportedItems,
+    item_candidates,
+    solutions,
+)
 from glmrasch.crosschecking.origins import MEAN_ABILITY
 
 
@@ -25,47 +30,47 @@ class Candidate(Protocol):
 C = TypeVar("C", bound=Candidate)
 
 
-def search(claim: Claim) -> list[Account]:
-    """The accounts tried, in the order of the tables. It stops once the matter is settled."""
-    tried: list[Account] = []
+def search(reported: ReportedItems) -> list[ItemCandidate]:
+    """The candidates tried, in the order of the tables. It stops once the matter is settled."""
+    tried: list[ItemCandidate] = []
     for estimators in (EXACT, VARIANTS):
-        for estimator, solution in solutions(claim.baseline, estimators):
-            tried += (found := list(accounts(claim, estimator, solution)))
+        for estimator, solution in solutions(reported.baseline, estimators):
+            tried += (found := list(item_candidates(reported, estimator, solution)))
             if any(map(_is_sharp, found)):
                 return tried
-        if any(_is_plain(account) for account in tried):
+        if any(_is_plain(candidate) for candidate in tried):
             break
     return tried
 
 
-def _is_sharp(account: Account) -> bool:
+def _is_sharp(candidate: ItemCandidate) -> bool:
     """Whether most items agree too closely for any other estimator to do as well."""
-    fit = account.alignment
-    return fit.blur < SHARP / 10 and account.support > max(2, fit.outside.sum())
+    fit = candidate.alignment
+    return fit.gap_bound < SHARP / 10 and candidate.support > max(2, fit.outside.sum())
 
 
-def _is_plain(account: Account) -> bool:
+def _is_plain(candidate: ItemCandidate) -> bool:
     """An exact estimator, to the printed digits, on an origin that the items define."""
-    if not account.agrees or account.alignment.excess > account.alignment.rounding / 2:
+    if not candidate.agrees or candidate.alignment.excess > candidate.alignment.rounding / 2:
         return False
-    return account.origin is not None and account.origin.kind != MEAN_ABILITY
+    return candidate.origin is not None and candidate.origin.kind != MEAN_ABILITY
 
 
 def tied(agreeing: Sequence[C]) -> list[C]:
     """Those that fit about as well as the best."""
-    best = min((candidate.alignment for candidate in agreeing), key=lambda fit: fit.blur)
+    best = min((candidate.alignment for candidate in agreeing), key=lambda fit: fit.gap_bound)
     bound = 3 * best.excess + best.rounding / 2 + 1e-6
     return [candidate for candidate in agreeing if candidate.alignment.excess <= bound]
 
 
-def ranked(agreeing: list[Account]) -> list[Account]:
-    """The tied accounts. A known origin and a known kind of error count, then plainness."""
-    placed = [account for account in agreeing if account.origin]
+def ranked(agreeing: list[ItemCandidate]) -> list[ItemCandidate]:
+    """The tied candidates. A known origin and a known kind of error count, then plainness."""
+    placed = [candidate for candidate in agreeing if candidate.origin]
     chosen = {*tied(agreeing), *tied(placed or agreeing)}
-    close = [account for account in agreeing if account in chosen]
+    close = [candidate for candidate in agreeing if candidate in chosen]
     return sorted(
         close,
-        key=lambda a: (not a.origin, not a.error_kind, a.unit.value != 1, a.correction.value != 1),
+        key=lambda c: (not c.origin, not c.error_kind, c.unit.value != 1, c.correction.value != 1),
     )
 
 
@@ -85,7 +90,7 @@ def nearest(tried: Sequence[C], weights: Sequence[float]) -> C:
     def evidence(at: int) -> float:
         candidate = tried[at]
         choices = (candidate.estimator.variant, candidate.correction.phrase, candidate.unit.phrase)
-        closeness = np.log(0.2 / max(candidate.alignment.blur, 1e-6))
+        closeness = np.log(0.2 / max(candidate.alignment.gap_bound, 1e-6))
         return (weights[at] - 1) * closeness - 2 * sum(map(bool, choices))
 
     return tried[max(range(len(tried)), key=evidence)]

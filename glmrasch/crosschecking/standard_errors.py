@@ -14,7 +14,7 @@ from glmrasch.estimators.kernels.posterior import Posterior
 from glmrasch.estimators.pmle import fit_contests
 from glmrasch.readers.programs.output import Printed
 
-_RELATIVE_SLACK = 0.01
+_RELATIVE_TOLERANCE = 0.01
 
 
 def error_kinds(
@@ -81,4 +81,4 @@ def error_kind(
             misses = np.abs(theirs.values[both] - expected) - theirs.rounding[both]
             found.append((max((misses / expected).max(), 0), len(how), name + how))
     miss, _, name = min(found, key=lambda entry: entry[:2], default=(np.inf, 0, ""))
-    return name if miss <= _RELATIVE_SLACK else None
+    return name if miss <= _RELATIVE_TOLERANCE else None

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from glmrasch.crosschecking import wording
-from glmrasch.crosschecking.accounts import Account
 from glmrasch.crosschecking.faults import free_line
+from glmrasch.crosschecking.item_candidates import ItemCandidate
 from glmrasch.crosschecking.joint import item_step
 from glmrasch.crosschecking.verdicts import Verdict, agreement
 from glmrasch.estimators.abilities import solve_abilities
@@ -16,22 +16,22 @@ _NEAR_ENOUGH = 0.05  # logits from the maximum
 _LEAST_SPREAD = 0.9  # as a share of the converged one
 
 
-def stopped_early(tried: list[Account]) -> Verdict | None:
+def stopped_early(tried: list[ItemCandidate]) -> Verdict | None:
     """It agrees only if it met the usual rule for stopping, and is near the maximum."""
-    joint = [a for a in tried if a.estimator.name == "JMLE" and not a.correction.phrase]
+    joint = [c for c in tried if c.estimator.name == "JMLE" and not c.correction.phrase]
     if not joint or not (line := free_line(joint)).agrees:
         return None
     slope = line.alignment.slope
-    account = min(joint, key=lambda a: (abs(a.alignment.slope - slope), a.faults.sum()))
-    fit = account.alignment.centred()
-    account, spread = replace(account, alignment=fit), slope / fit.slope
+    candidate = min(joint, key=lambda c: (abs(c.alignment.slope - slope), c.faults.sum()))
+    fit = candidate.alignment.centred()
+    candidate, spread = replace(candidate, alignment=fit), slope / fit.slope
     distance = float(np.nanmax(np.abs(fit.gaps)))
     shortfall = f"their spread is {spread:.3f} times the converged one"
-    if distance <= _NEAR_ENOUGH and _next_step(account) <= _USUAL_STEP + 2 * fit.rounding:
+    if distance <= _NEAR_ENOUGH and _next_step(candidate) <= _USUAL_STEP + 2 * fit.rounding:
         tolerances = np.full(len(fit.gaps), _NEAR_ENOUGH)
         near = replace(fit, tolerances=tolerances, inside=np.isfinite(fit.gaps))
         remark = f"The fit stopped early, but near the maximum: {shortfall}."
-        return agreement([replace(account, alignment=near)], remark)
+        return agreement([replace(candidate, alignment=near)], remark)
     if not _LEAST_SPREAD < spread < 1:
         return None
     sentences = [
@@ -39,13 +39,13 @@ def stopped_early(tried: list[Account]) -> Verdict | None:
         f"convention gives that slope. They fall short by up to {wording.logits(distance)}.",
         "If the fit did not converge, run it again with a tighter criterion.",
     ]
-    return Verdict(False, sentences, account.faults, account, "jmle")
+    return Verdict(False, sentences, candidate.faults, candidate, "jmle")
 
 
-def _next_step(account: Account) -> float:
+def _next_step(candidate: ItemCandidate) -> float:
     """The furthest that one more cycle would move an item from their values."""
-    groups, kept = account.claim.baseline.screened.groups, account.solution.finite
-    difficulty = (account.solution.difficulty + account.alignment.gaps)[kept]
+    groups, kept = candidate.reported.baseline.screened.groups, candidate.solution.finite
+    difficulty = (candidate.solution.difficulty + candidate.alignment.gaps)[kept]
     ability = solve_abilities(groups.cells, groups.score, difficulty).ability
     step = item_step(groups, ability, difficulty, groups.totals)
     return float(np.abs(step - step.mean()).max())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking import wording
-from glmrasch.crosschecking.accounts import Account
+from glmrasch.crosschecking.item_candidates import ItemCandidate
 from glmrasch.crosschecking.search import rivals
 
 
@@ -13,12 +13,12 @@ class Verdict:
     agrees: bool
     sentences: list[str]
     faults: Array
-    account: Account | None  # what the table of items shows
+    candidate: ItemCandidate | None  # what the table of items shows
     method: str | None = None
     rivals: tuple[str, ...] = ()
 
 
-def agreement(ranking: list[Account], *remarks: str) -> Verdict:
+def agreement(ranking: list[ItemCandidate], *remarks: str) -> Verdict:
     best, others = ranking[0], rivals(ranking)
     sentences = [
         f"The estimates agree with {wording.estimator(best)}.",

@@ -1,12 +1,12 @@
-"""Accounts in plain sentences."""
+"""Candidate explanations in plain sentences."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from glmrasch.crosschecking.accounts import Account, solutions
 from glmrasch.crosschecking.alignment import Alignment
 from glmrasch.crosschecking.conventions import EXACT
+from glmrasch.crosschecking.item_candidates import ItemCandidate, solutions
 from glmrasch.crosschecking.matching import Matching
 from glmrasch.crosschecking.origins import MEAN_ABILITY, SUM_ZERO
 from glmrasch.crosschecking.search import Candidate
@@ -55,16 +55,16 @@ def estimator(candidate: Candidate) -> str:
     return candidate.estimator.description + (f", as in {programs}" if programs else "")
 
 
-def conventions(account: Account) -> str:
+def conventions(candidate: ItemCandidate) -> str:
     """The sign, the multipliers and the origin."""
-    sign = "difficulties" if account.alignment.slope > 0 else "easinesses (the sign is reversed)"
-    return f"They are {', '.join([sign, *_multipliers(account), _origin(account)])}."
+    sign = "difficulties" if candidate.alignment.slope > 0 else "easinesses (the sign is reversed)"
+    return f"They are {', '.join([sign, *_multipliers(candidate), _origin(candidate)])}."
 
 
-def _origin(account: Account) -> str:
-    origin, items = account.origin, account.claim.baseline.data.items
+def _origin(candidate: ItemCandidate) -> str:
+    origin, items = candidate.origin, candidate.reported.baseline.data.items
     if origin is None:
-        return f"with the mean item at {account.alignment.offset:.4g}"
+        return f"with the mean item at {candidate.alignment.offset:.4g}"
     if origin.kind == SUM_ZERO:
         return "and sum to zero"
     if origin.kind == MEAN_ABILITY:
@@ -78,32 +78,32 @@ def remainder(alignment: Alignment, after: str = "") -> str:
     return f"With {formula(alignment)}, the largest gap{after} is {gap}{within}."
 
 
-def details(account: Account) -> list[str]:
+def details(candidate: ItemCandidate) -> list[str]:
     """The variant's distance from the exact estimator, the items not printed, and the errors."""
-    claim, sentences = account.claim, []
-    items, family = claim.baseline.data.items, account.estimator.family
-    if account.estimator.variant:
-        for _, exact in solutions(claim.baseline, [e for e in EXACT if e.family == family]):
-            both = exact.finite & account.solution.finite
-            gaps = account.solution.difficulty[both] - exact.difficulty[both]
+    reported, sentences = candidate.reported, []
+    items, family = reported.baseline.data.items, candidate.estimator.family
+    if candidate.estimator.variant:
+        for _, exact in solutions(reported.baseline, [e for e in EXACT if e.family == family]):
+            both = exact.finite & candidate.solution.finite
+            gaps = candidate.solution.difficulty[both] - exact.difficulty[both]
             sentences.append(
                 f"Here 'ours' is that variant; exact {family.upper()} differs from it by up to "
                 f"{logits(np.abs(gaps - gaps.mean()).max())}."
             )
-    if claim.omitted.sum() == 1:
-        sentences.append(f"The omitted item {listed(items[claim.omitted])} is their reference.")
-    if (aside := ~account.solution.finite).any():
+    if reported.omitted.sum() == 1:
+        sentences.append(f"The omitted item {listed(items[reported.omitted])} is their reference.")
+    if (aside := ~candidate.solution.finite).any():
         sentences.append(f"There is no finite difficulty to compare for {listed(items[aside])}.")
-    if account.error_kind:
-        sentences.append(f"Their standard errors are {account.error_kind}.")
-    elif claim.errors is not None and np.isfinite(ratio := error_ratio(account)):
+    if candidate.error_kind:
+        sentences.append(f"Their standard errors are {candidate.error_kind}.")
+    elif reported.errors is not None and np.isfinite(ratio := error_ratio(candidate)):
         sentences.append(
             f"Their standard errors are of no kind known here, and about {ratio:.2f} times ours."
         )
     return sentences
 
 
-def error_ratio(account: Account) -> float:
-    ours, theirs = account.our_errors, account.their_errors
+def error_ratio(candidate: ItemCandidate) -> float:
+    ours, theirs = candidate.our_errors, candidate.their_errors
     both = np.isfinite(theirs) & np.isfinite(ours) & (ours > 0)
     return float(np.median(theirs[both] / ours[both])) if both.any() else np.nan

@@ -1,4 +1,4 @@
-"""Accounts of an output: an estimator, correction, unit and sign, held against the numbers."""
+"""Candidate explanations of their item estimates: an estimator, correction, unit and sign."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SMALLEST_USER_SCALE = 2.5  # below this, a slope could be another model's
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class ReportedItems:
     """Their numbers, in the order of our items."""
 
     baseline: Baseline
@@ -49,14 +49,14 @@ class Claim:
         values, rounding = self.estimates.values, self.estimates.rounding
         finite = np.isfinite(values)
         return [
-            Printed(np.where(self.omitted, value, values), np.where(self.omitted, blur, rounding))
-            for value, blur in ((0.0, 0.0), (-values[finite].sum(), rounding[finite].sum()))
+            Printed(np.where(self.omitted, value, values), np.where(self.omitted, error, rounding))
+            for value, error in ((0.0, 0.0), (-values[finite].sum(), rounding[finite].sum()))
         ]
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
-    claim: Claim
+class ItemCandidate:
+    reported: ReportedItems
     estimator: KnownEstimator
     solution: CentredSolution
     correction: Multiplier
@@ -67,7 +67,7 @@ class Account:
     @cached_property
     def faults(self) -> Array:
         """The items that are off, have no value, or are extreme in the wrong direction."""
-        baseline, ours = self.claim.baseline, self.solution.difficulty
+        baseline, ours = self.reported.baseline, self.solution.difficulty
         lacking = baseline.screened.kept_items & ~np.isfinite(self.theirs)
         converted = self.alignment.convert(self.theirs)
         backwards = np.isinf(ours) & (np.sign(converted) == -np.sign(ours))
@@ -90,24 +90,26 @@ class Account:
     def our_errors(self) -> Array:
         """Those of the family's exact estimator."""
         try:
-            return self.claim.baseline.result(self.estimator.family).items["se"].to_numpy()
+            return self.reported.baseline.result(self.estimator.family).items["se"].to_numpy()
         except RaschError:  # a variant can exist where its family's exact estimator does not
             return np.full(len(self.theirs), np.nan)
 
     @property
     def their_errors(self) -> Array:
         """In logits."""
-        errors = self.claim.errors
+        errors = self.reported.errors
         return (
             np.full(len(self.theirs), np.nan) if errors is None else errors.values
         ) / self.unit.value
 
     @cached_property
     def error_kind(self) -> str | None:
-        if self.claim.errors is None or np.isnan(self.our_errors).all():
+        if self.reported.errors is None or np.isnan(self.our_errors).all():
             return None
-        kinds = error_kinds(self.claim.baseline, self.estimator.family, self.solution, self.origin)
-        return error_kind(self.claim.errors, kinds, self.unit.value, self.correction.value)
+        kinds = error_kinds(
+            self.reported.baseline, self.estimator.family, self.solution, self.origin
+        )
+        return error_kind(self.reported.errors, kinds, self.unit.value, self.correction.value)
 
 
 def solutions(
@@ -123,38 +125,38 @@ def solutions(
             yield estimator, solution
 
 
-def accounts(
-    claim: Claim, estimator: KnownEstimator, solution: CentredSolution
-) -> Iterator[Account]:
-    """Every account with this estimator, the plainest first."""
-    allowed = claim.baseline.slack * np.where(
-        claim.baseline.screened.kept_items, estimator.slack, 1
+def item_candidates(
+    reported: ReportedItems, estimator: KnownEstimator, solution: CentredSolution
+) -> Iterator[ItemCandidate]:
+    """Every candidate with this estimator, the plainest first."""
+    allowed = reported.baseline.stopping_tolerance * np.where(
+        reported.baseline.screened.kept_items, estimator.tolerance_share, 1
     )
 
-    def account(
+    def aligned(
         theirs: Printed, correction: Multiplier, unit: Multiplier, sign: float
-    ) -> Account | None:
+    ) -> ItemCandidate | None:
         slope = sign * unit.value * correction.value
         found = align(theirs, solution.difficulty, slope, allowed)
         if found is None:
             return None
-        return Account(claim, estimator, solution, correction, unit, theirs.values, found)
+        return ItemCandidate(reported, estimator, solution, correction, unit, theirs.values, found)
 
-    completions = claim.completions()
-    ratio = spread_ratio(claim.estimates.values, solution.difficulty)
+    completions = reported.completions()
+    ratio = spread_ratio(reported.estimates.values, solution.difficulty)
     for unit, correction, sign, theirs in product(
-        units(solution, claim.scale, ratio),
-        corrections(claim.baseline, estimator),
+        units(solution, reported.scale, ratio),
+        corrections(reported.baseline, estimator),
         (1, -1),
         completions,
     ):
-        if found := account(theirs, correction, unit, sign):
+        if found := aligned(theirs, correction, unit, sign):
             yield found
 
     # Any other user scale needs a second witness: standard errors on that same scale.
-    if claim.errors is not None and claim.scale is None:
-        slope = robust_line(claim.estimates.values, solution.difficulty)[1]
+    if reported.errors is not None and reported.scale is None:
+        slope = robust_line(reported.estimates.values, solution.difficulty)[1]
         for theirs in completions if abs(slope) >= _SMALLEST_USER_SCALE else ():
-            found = account(theirs, Multiplier(), user_scale(abs(slope)), np.sign(slope))
+            found = aligned(theirs, Multiplier(), user_scale(abs(slope)), np.sign(slope))
             if found and found.error_kind:
                 yield found

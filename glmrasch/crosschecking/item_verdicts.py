@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from glmrasch.crosschecking import wording
-from glmrasch.crosschecking.accounts import Account, Claim
 from glmrasch.crosschecking.alignment import SHARP
+from glmrasch.crosschecking.data_mistakes import data_mistakes
 from glmrasch.crosschecking.faults import each_fault, free_line
-from glmrasch.crosschecking.other_data import slips
+from glmrasch.crosschecking.item_candidates import ItemCandidate, ReportedItems
 from glmrasch.crosschecking.search import nearest, ranked, rivals, search, tied
 from glmrasch.crosschecking.stopping import stopped_early
 from glmrasch.crosschecking.verdicts import Verdict, agreement
@@ -17,16 +17,16 @@ from glmrasch.errors import counted, listed
 _NEAR_MISS = 0.03  # logits
 
 
-def judge(claim: Claim) -> Verdict:
+def judge_items(reported: ReportedItems) -> Verdict:
     """Try the diagnoses from the most exact to the most vague."""
-    tried = search(claim)
-    if agreeing := [account for account in tried if account.agrees]:
+    tried = search(reported)
+    if agreeing := [candidate for candidate in tried if candidate.agrees]:
         return agreement(ranked(agreeing))
     if not tried:
         sentence = "The estimates have too few finite values, or too few digits, to confirm."
-        return Verdict(False, [sentence], claim.baseline.screened.kept_items, None)
-    best = nearest(tried, [account.support for account in tried])
-    if _mostly_agrees(best) and best.alignment.blur < SHARP:
+        return Verdict(False, [sentence], reported.baseline.screened.kept_items, None)
+    best = nearest(tried, [candidate.support for candidate in tried])
+    if _mostly_agrees(best) and best.alignment.gap_bound < SHARP:
         return _all_but_a_few(best, tried)
     if verdict := stopped_early(tried) or _other_data(best):
         return verdict
@@ -42,44 +42,47 @@ def judge(claim: Claim) -> Verdict:
     return _near_miss(tried) or _outliers(line) or _unexplained(line)
 
 
-def _mostly_agrees(account: Account) -> bool:
-    return account.support > 1 and account.alignment.inside.sum() > account.alignment.outside.sum()
+def _mostly_agrees(candidate: ItemCandidate) -> bool:
+    return (
+        candidate.support > 1
+        and candidate.alignment.inside.sum() > candidate.alignment.outside.sum()
+    )
 
 
-def _all_but_a_few(account: Account, tried: list[Account]) -> Verdict:
-    faults = account.faults
-    others = rivals([account, *tied([a for a in tried if np.array_equal(a.faults, faults)])])
-    if account.claim.omitted.sum() == 1 and (faults & account.claim.listed).any():
-        faults = faults & account.claim.listed  # the reference was only inferred from them
+def _all_but_a_few(candidate: ItemCandidate, tried: list[ItemCandidate]) -> Verdict:
+    faults = candidate.faults
+    others = rivals([candidate, *tied([c for c in tried if np.array_equal(c.faults, faults)])])
+    if candidate.reported.omitted.sum() == 1 and (faults & candidate.reported.listed).any():
+        faults = faults & candidate.reported.listed  # the reference was only inferred from them
     sentences = [
-        *each_fault(account, faults),
-        f"The rest agree with {wording.short_name(account)}.",
-        wording.remainder(account.alignment, " among them"),
+        *each_fault(candidate, faults),
+        f"The rest agree with {wording.short_name(candidate)}.",
+        wording.remainder(candidate.alignment, " among them"),
         *wording.also(others),
     ]
     names = tuple(map(wording.short_name, others))
-    return Verdict(False, sentences, faults, account, account.estimator.family, names)
+    return Verdict(False, sentences, faults, candidate, candidate.estimator.family, names)
 
 
-def _other_data(shown: Account) -> Verdict | None:
-    for slip in slips(shown.claim):
-        if agreeing := [account for account in search(slip.claim) if account.agrees]:
+def _other_data(shown: ItemCandidate) -> Verdict | None:
+    for mistake in data_mistakes(shown.reported):
+        if agreeing := [candidate for candidate in search(mistake.reported) if candidate.agrees]:
             best = ranked(agreeing)[0]
             sentences = [
                 "The estimates disagree.",
-                slip.sentence,
+                mistake.sentence,
                 f"On data changed in that way, they agree with {wording.short_name(best)}.",
                 wording.remainder(best.alignment),
             ]
-            return Verdict(False, sentences, slip.items, shown, best.estimator.family)
+            return Verdict(False, sentences, mistake.items, shown, best.estimator.family)
     return None
 
 
-def _on(line: Account) -> str:
+def _on(line: ItemCandidate) -> str:
     return f"a straight line on {line.estimator.name}, of slope {line.alignment.slope:.4g}"
 
 
-def _unknown_slope(line: Account) -> Verdict:
+def _unknown_slope(line: ItemCandidate) -> Verdict:
     sentences = [
         f"The estimates disagree. They lie on {_on(line)}, but no convention gives that slope.",
         "A fit that did not converge, a penalty or another model can do this.",
@@ -88,20 +91,20 @@ def _unknown_slope(line: Account) -> Verdict:
     return Verdict(False, sentences, np.isfinite(line.alignment.gaps), line)
 
 
-def _near_miss(tried: list[Account]) -> Verdict | None:
-    account = min(tried, key=lambda a: np.nanmax(a.alignment.gaps) - np.nanmin(a.alignment.gaps))
-    account = replace(account, alignment=account.alignment.centred())
-    if (distance := np.nanmax(np.abs(account.alignment.gaps))) > _NEAR_MISS:
+def _near_miss(tried: list[ItemCandidate]) -> Verdict | None:
+    candidate = min(tried, key=lambda c: np.nanmax(c.alignment.gaps) - np.nanmin(c.alignment.gaps))
+    candidate = replace(candidate, alignment=candidate.alignment.centred())
+    if (distance := np.nanmax(np.abs(candidate.alignment.gaps))) > _NEAR_MISS:
         return None
     sentences = [
         f"The estimates disagree. They come within {wording.logits(distance)} of "
-        f"{wording.short_name(account)}, which is more than their digits allow.",
+        f"{wording.short_name(candidate)}, which is more than their digits allow.",
         "Either the fit did not converge, or the data or the model differ a little.",
     ]
-    return Verdict(False, sentences, account.faults, account)
+    return Verdict(False, sentences, candidate.faults, candidate)
 
 
-def _outliers(line: Account) -> Verdict | None:
+def _outliers(line: ItemCandidate) -> Verdict | None:
     """An item with other answers, such as under a wrong key, disturbs the others a little."""
     sizes = np.abs(line.alignment.gaps)
     usual = float(np.nanmedian(sizes))
@@ -117,8 +120,8 @@ def _outliers(line: Account) -> Verdict | None:
     return Verdict(False, sentences, far, line)
 
 
-def _unexplained(line: Account) -> Verdict:
-    items, sizes = line.claim.baseline.data.items, np.abs(line.alignment.gaps)
+def _unexplained(line: ItemCandidate) -> Verdict:
+    items, sizes = line.reported.baseline.data.items, np.abs(line.alignment.gaps)
     worst = np.argsort(-np.where(line.faults, np.nan_to_num(sizes, nan=np.inf), 0))
     sentences = [
         "The estimates disagree with every estimator and convention known here: they come from "

@@ -1,4 +1,4 @@
-"""Judge the persons' measures."""
+"""Candidate explanations of their persons' measures."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking.abilities import ABILITY_RULES, AbilityRule
-from glmrasch.crosschecking.alignment import Alignment, align, slack, spread_ratio
+from glmrasch.crosschecking.alignment import Alignment, align, spread_ratio, stopping_tolerance
 from glmrasch.crosschecking.baseline import Baseline, CentredSolution
 from glmrasch.crosschecking.conventions import KnownEstimator, Multiplier, corrections, units
 from glmrasch.data.cells import distinct
@@ -40,7 +40,7 @@ class PersonRows:
 
 
 @dataclass(frozen=True, eq=False)
-class PersonAccount:
+class PersonCandidate:
     estimator: KnownEstimator
     solution: CentredSolution
     correction: Multiplier  # of the difficulties that the persons were measured on
@@ -83,13 +83,13 @@ class PersonAccount:
         return faults
 
 
-def person_accounts(
+def person_candidates(
     baseline: Baseline,
     theirs: Printed,
     fits: Iterable[tuple[KnownEstimator, CentredSolution]],
     scale: float | None,
     allowance: float = 0.0,
-) -> Iterator[PersonAccount]:
+) -> Iterator[PersonCandidate]:
     """`allowance` is the gap, in logits, that their items are known to have."""
     for estimator, solution in fits:
         groups = baseline.scored_on(solution.finite)[0]
@@ -100,9 +100,9 @@ def person_accounts(
                 continue
             ours, errors = map(rows.spread, measures)
             compared = np.where((rows.side == 0) | (not rule.extremes), ours, np.nan)
-            allowed = np.nan_to_num(slack(errors)) + allowance
+            allowed = np.nan_to_num(stopping_tolerance(errors)) + allowance
             for unit in units(solution, scale, spread_ratio(rows.theirs.values, compared)):
                 if fit := align(rows.theirs, compared, unit.value, allowed, rows.size):
-                    yield PersonAccount(
+                    yield PersonCandidate(
                         estimator, solution, correction, unit, rule, rows, ours, errors, fit
                     )
