@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,12 @@ from glmrasch.crosschecking.matching import Matching, matchings
 from glmrasch.crosschecking.objections import objections
 from glmrasch.crosschecking.person_verdicts import PersonVerdict, judge_persons
 from glmrasch.crosschecking.result import CrossCheck
-from glmrasch.crosschecking.verdicts import Verdict
+from glmrasch.crosschecking.search import C
+from glmrasch.crosschecking.verdicts import ItemVerdict, Verdict
 from glmrasch.data.table import as_responses
 from glmrasch.errors import RaschError, listed
 from glmrasch.readers.programs.output import Output
 from glmrasch.readers.programs.reading import read_output
-
-V = TypeVar("V", Verdict, PersonVerdict)
 
 
 def crosscheck(
@@ -52,7 +51,7 @@ def crosscheck(
     of_persons = None if persons is None else read_output(persons)
     labels = baseline.data.items
     items, measures = pd.DataFrame(index=labels[:0], columns=COLUMNS), None
-    verdicts: list[Verdict | PersonVerdict] = []
+    verdicts: list[ItemVerdict | PersonVerdict] = []
     faults, candidate = (), None
 
     if of_persons is None and _is_of_persons(first, *baseline.data.shape):
@@ -104,7 +103,7 @@ def _is_of_persons(output: Output, n_persons: int, n_items: int) -> bool:
 
 def _item_verdicts(
     baseline: Baseline, output: Output, scale: float | None
-) -> Iterable[tuple[Matching, Verdict]]:
+) -> Iterable[tuple[Matching, ItemVerdict]]:
     for matching in matchings(output, baseline.data.items, baseline.screened.kept_items):
         errors = output.errors and matching.printed(output.errors)
         verdict = judge_items(
@@ -139,11 +138,11 @@ def _person_verdicts(
         yield matching, _adding(verdict, wording.matched(matching, "person"))
 
 
-def _adding(verdict: V, sentence: str) -> V:
+def _adding(verdict: Verdict[C], sentence: str) -> Verdict[C]:
     return replace(verdict, sentences=[*verdict.sentences, sentence])
 
 
-def _best(verdicts: Iterable[tuple[Matching, V]]) -> tuple[Matching, V]:
+def _best(verdicts: Iterable[tuple[Matching, Verdict[C]]]) -> tuple[Matching, Verdict[C]]:
     """The first matching that agrees, or else the one with the fewest faults."""
     seen = []
     for matching, verdict in verdicts:

@@ -6,7 +6,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.crosschecking.matching import Matching
 from glmrasch.crosschecking.person_verdicts import PersonVerdict
-from glmrasch.crosschecking.verdicts import Verdict
+from glmrasch.crosschecking.verdicts import ItemVerdict
 from glmrasch.readers.programs.output import Output
 
 COLUMNS = [
@@ -23,7 +23,7 @@ COLUMNS = [
 
 
 def item_frame(
-    labels: pd.Index, output: Output, matching: Matching, verdict: Verdict
+    labels: pd.Index, output: Output, matching: Matching, verdict: ItemVerdict
 ) -> pd.DataFrame:
     columns = {}
     if candidate := verdict.candidate:

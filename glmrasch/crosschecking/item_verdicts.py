@@ -11,13 +11,13 @@ from glmrasch.crosschecking.faults import each_fault, free_line
 from glmrasch.crosschecking.item_candidates import ItemCandidate, ReportedItems
 from glmrasch.crosschecking.search import nearest, ranked, rivals, search, tied
 from glmrasch.crosschecking.stopping import stopped_early
-from glmrasch.crosschecking.verdicts import Verdict, agreement
+from glmrasch.crosschecking.verdicts import ItemVerdict, Verdict, agreement, identified
 from glmrasch.errors import counted, listed
 
 _NEAR_MISS = 0.03  # logits
 
 
-def judge_items(reported: ReportedItems) -> Verdict:
+def judge_items(reported: ReportedItems) -> ItemVerdict:
     """Try the diagnoses from the most exact to the most vague."""
     tried = search(reported)
     if agreeing := [candidate for candidate in tried if candidate.agrees]:
@@ -49,7 +49,7 @@ def _mostly_agrees(candidate: ItemCandidate) -> bool:
     )
 
 
-def _all_but_a_few(candidate: ItemCandidate, tried: list[ItemCandidate]) -> Verdict:
+def _all_but_a_few(candidate: ItemCandidate, tried: list[ItemCandidate]) -> ItemVerdict:
     faults = candidate.faults
     others = rivals([candidate, *tied([c for c in tried if np.array_equal(c.faults, faults)])])
     if candidate.reported.omitted.sum() == 1 and (faults & candidate.reported.listed).any():
@@ -60,11 +60,10 @@ def _all_but_a_few(candidate: ItemCandidate, tried: list[ItemCandidate]) -> Verd
         wording.remainder(candidate.alignment, " among them"),
         *wording.also(others),
     ]
-    names = tuple(map(wording.short_name, others))
-    return Verdict(False, sentences, faults, candidate, candidate.estimator.family, names)
+    return identified(False, sentences, faults, candidate, others)
 
 
-def _other_data(shown: ItemCandidate) -> Verdict | None:
+def _other_data(shown: ItemCandidate) -> ItemVerdict | None:
     for mistake in data_mistakes(shown.reported):
         if agreeing := [candidate for candidate in search(mistake.reported) if candidate.agrees]:
             best = ranked(agreeing)[0]
@@ -82,7 +81,7 @@ def _on(line: ItemCandidate) -> str:
     return f"a straight line on {line.estimator.name}, of slope {line.alignment.slope:.4g}"
 
 
-def _unknown_slope(line: ItemCandidate) -> Verdict:
+def _unknown_slope(line: ItemCandidate) -> ItemVerdict:
     sentences = [
         f"The estimates disagree. They lie on {_on(line)}, but no convention gives that slope.",
         "A fit that did not converge, a penalty or another model can do this.",
@@ -91,7 +90,7 @@ def _unknown_slope(line: ItemCandidate) -> Verdict:
     return Verdict(False, sentences, np.isfinite(line.alignment.gaps), line)
 
 
-def _near_miss(tried: list[ItemCandidate]) -> Verdict | None:
+def _near_miss(tried: list[ItemCandidate]) -> ItemVerdict | None:
     candidate = min(tried, key=lambda c: np.nanmax(c.alignment.gaps) - np.nanmin(c.alignment.gaps))
     candidate = replace(candidate, alignment=candidate.alignment.centred())
     if (distance := np.nanmax(np.abs(candidate.alignment.gaps))) > _NEAR_MISS:
@@ -104,7 +103,7 @@ def _near_miss(tried: list[ItemCandidate]) -> Verdict | None:
     return Verdict(False, sentences, candidate.faults, candidate)
 
 
-def _outliers(line: ItemCandidate) -> Verdict | None:
+def _outliers(line: ItemCandidate) -> ItemVerdict | None:
     """An item with other answers, such as under a wrong key, disturbs the others a little."""
     sizes = np.abs(line.alignment.gaps)
     usual = float(np.nanmedian(sizes))
@@ -120,7 +119,7 @@ def _outliers(line: ItemCandidate) -> Verdict | None:
     return Verdict(False, sentences, far, line)
 
 
-def _unexplained(line: ItemCandidate) -> Verdict:
+def _unexplained(line: ItemCandidate) -> ItemVerdict:
     items, sizes = line.reported.baseline.data.items, np.abs(line.alignment.gaps)
     worst = np.argsort(-np.where(line.faults, np.nan_to_num(sizes, nan=np.inf), 0))
     sentences = [

@@ -1,10 +1,7 @@
 """Explain the persons' measures, or name the persons at fault."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from glmrasch._typing import Array
 from glmrasch.crosschecking import wording
 from glmrasch.crosschecking.alignment import SHARP
 from glmrasch.crosschecking.baseline import Baseline
@@ -12,20 +9,13 @@ from glmrasch.crosschecking.conventions import EXACT, VARIANTS
 from glmrasch.crosschecking.item_candidates import ItemCandidate, solutions
 from glmrasch.crosschecking.person_candidates import PersonCandidate, person_candidates
 from glmrasch.crosschecking.search import nearest, rivals, tied
+from glmrasch.crosschecking.verdicts import Verdict, identified
 from glmrasch.errors import counted, listed
 from glmrasch.readers.programs.output import Printed
 
 _SAME_ORIGIN = 0.03  # logits
 
-
-@dataclass(frozen=True, eq=False)
-class PersonVerdict:
-    agrees: bool
-    sentences: list[str]
-    faults: Array
-    candidate: PersonCandidate | None
-    method: str | None = None
-    rivals: tuple[str, ...] = ()
+PersonVerdict = Verdict[PersonCandidate]
 
 
 def judge_persons(
@@ -35,7 +25,7 @@ def judge_persons(
     tried = _search(baseline, theirs, scale, items)
     if not tried:
         sentence = "The persons have too few finite measures, or too few digits, to confirm."
-        return PersonVerdict(False, [sentence], np.ones(len(theirs.values), dtype=bool), None)
+        return Verdict(False, [sentence], np.ones(len(theirs.values), dtype=bool), None)
     if agreeing := [candidate for candidate in tried if not candidate.faults.any()]:
         ranking = sorted(
             tied(agreeing), key=lambda candidate: not _has_known_origin(candidate, items)
@@ -49,9 +39,9 @@ def judge_persons(
         sentences.append(f"The output has no finite measure for {lacking.sum():,} of them.")
     if 3 * (faults & ~lacking).sum() > len(faults):
         sentences.append("They come from other data or another model, or are in another order.")
-        return PersonVerdict(False, sentences, faults, best)
+        return Verdict(False, sentences, faults, best)
     sentences += [f"The rest are {_description(best)}.", wording.remainder(best.alignment)]
-    return PersonVerdict(False, sentences, faults, best, best.estimator.family)
+    return identified(False, sentences, faults, best)
 
 
 def _search(
@@ -104,5 +94,4 @@ def _agreement(ranking: list[PersonCandidate], items: ItemCandidate | None) -> P
         shift = wording.logits(abs(best.alignment.zero - (items.alignment.zero if items else 0)))
         sentences.append(f"But their origin is {shift} from the items', so the two disagree.")
     faults = np.full(len(best.rows.row_of), not agrees)
-    names = tuple(map(wording.short_name, others))
-    return PersonVerdict(agrees, sentences, faults, best, best.estimator.family, names)
+    return identified(agrees, sentences, faults, best, others)

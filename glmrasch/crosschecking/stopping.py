@@ -8,7 +8,7 @@ from glmrasch.crosschecking import wording
 from glmrasch.crosschecking.faults import free_line
 from glmrasch.crosschecking.item_candidates import ItemCandidate
 from glmrasch.crosschecking.joint import item_step
-from glmrasch.crosschecking.verdicts import Verdict, agreement
+from glmrasch.crosschecking.verdicts import ItemVerdict, agreement, identified
 from glmrasch.estimators.abilities import solve_abilities
 
 _USUAL_STEP = 0.005  # logits; Winsteps stops when no estimate moves further in a cycle
@@ -16,7 +16,7 @@ _NEAR_ENOUGH = 0.05  # logits from the maximum
 _LEAST_SPREAD = 0.9  # as a share of the converged one
 
 
-def stopped_early(tried: list[ItemCandidate]) -> Verdict | None:
+def stopped_early(tried: list[ItemCandidate]) -> ItemVerdict | None:
     """It agrees only if it met the usual rule for stopping, and is near the maximum."""
     joint = [c for c in tried if c.estimator.name == "JMLE" and not c.correction.phrase]
     if not joint or not (line := free_line(joint)).agrees:
@@ -39,7 +39,7 @@ def stopped_early(tried: list[ItemCandidate]) -> Verdict | None:
         f"convention gives that slope. They fall short by up to {wording.logits(distance)}.",
         "If the fit did not converge, run it again with a tighter criterion.",
     ]
-    return Verdict(False, sentences, candidate.faults, candidate, "jmle")
+    return identified(False, sentences, candidate.faults, candidate)
 
 
 def _next_step(candidate: ItemCandidate) -> float:

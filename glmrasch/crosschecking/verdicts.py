@@ -1,24 +1,37 @@
-"""A judgement on the item estimates, with its sentences."""
+"""A judgement on their items or their persons, with its sentences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking import wording
 from glmrasch.crosschecking.item_candidates import ItemCandidate
-from glmrasch.crosschecking.search import rivals
+from glmrasch.crosschecking.search import C, rivals
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Verdict(Generic[C]):
     agrees: bool
     sentences: list[str]
     faults: Array
-    candidate: ItemCandidate | None  # what the table of items shows
+    candidate: C | None  # what the table shows
     method: str | None = None
     rivals: tuple[str, ...] = ()
 
 
-def agreement(ranking: list[ItemCandidate], *remarks: str) -> Verdict:
+ItemVerdict = Verdict[ItemCandidate]
+
+
+def identified(
+    agrees: bool, sentences: list[str], faults: Array, best: C, others: Sequence[C] = ()
+) -> Verdict[C]:
+    """A verdict that names their estimator, and the `others` that fit as well."""
+    names = tuple(map(wording.short_name, others))
+    return Verdict(agrees, sentences, faults, best, best.estimator.family, names)
+
+
+def agreement(ranking: list[ItemCandidate], *remarks: str) -> ItemVerdict:
     best, others = ranking[0], rivals(ranking)
     sentences = [
         f"The estimates agree with {wording.estimator(best)}.",
@@ -28,5 +41,4 @@ def agreement(ranking: list[ItemCandidate], *remarks: str) -> Verdict:
         *wording.also(others),
         *wording.details(best),
     ]
-    names = tuple(map(wording.short_name, others))
-    return Verdict(True, sentences, best.faults, best, best.estimator.family, names)
+    return identified(True, sentences, best.faults, best, others)
