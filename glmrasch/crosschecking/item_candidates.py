@@ -56,6 +56,8 @@ class ReportedItems:
 
 @dataclass(frozen=True, eq=False)
 class ItemCandidate:
+    """One way that their numbers could have come about, and how closely it fits them."""
+
     reported: ReportedItems
     estimator: KnownEstimator
     solution: CentredSolution
@@ -129,9 +131,9 @@ def item_candidates(
     reported: ReportedItems, estimator: KnownEstimator, solution: CentredSolution
 ) -> Iterator[ItemCandidate]:
     """Every candidate with this estimator, the plainest first."""
-    allowed = reported.baseline.stopping_tolerance * np.where(
-        reported.baseline.screened.kept_items, estimator.tolerance_share, 1
-    )
+    baseline = reported.baseline
+    share = np.where(baseline.screened.kept_items, estimator.tolerance_share, 1)
+    allowed = baseline.stopping_tolerance * share
 
     def aligned(
         theirs: Printed, correction: Multiplier, unit: Multiplier, sign: float
@@ -146,7 +148,7 @@ def item_candidates(
     ratio = spread_ratio(reported.estimates.values, solution.difficulty)
     for unit, correction, sign, theirs in product(
         units(solution, reported.scale, ratio),
-        corrections(reported.baseline, estimator),
+        corrections(baseline, estimator),
         (1, -1),
         completions,
     ):

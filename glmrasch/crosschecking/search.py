@@ -17,6 +17,8 @@ from glmrasch.crosschecking.origins import MEAN_ABILITY
 
 
 class Candidate(Protocol):
+    """What the explanations of their items and of their persons have in common."""
+
     @property
     def estimator(self) -> KnownEstimator: ...
     @property
