@@ -20,7 +20,7 @@ from glmrasch.crosschecking.person_verdicts import PersonVerdict, judge_persons
 from glmrasch.crosschecking.result import CrossCheck
 from glmrasch.crosschecking.search import C
 from glmrasch.crosschecking.verdicts import ItemVerdict, Verdict
-from glmrasch.data.table import as_responses
+from glmrasch.data.table import as_responses, require_right_wrong
 from glmrasch.errors import RaschError, listed
 from glmrasch.readers.programs.output import Output
 from glmrasch.readers.programs.reading import read_output
@@ -87,6 +87,7 @@ def crosscheck(
 
 def _baseline(data: Any) -> Baseline:
     baseline = Baseline(as_responses(data, "A cross-check"))
+    require_right_wrong(baseline.data, "A cross-check")
     if baseline.data.has_facets:
         raise RaschError("A cross-check is for one difficulty an item, and these data have facets.")
     if next(solutions(baseline, EXACT), None) is None:

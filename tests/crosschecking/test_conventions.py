@@ -138,3 +138,15 @@ def test_refusals(wide, fits):
         gr.crosscheck(wide, 3)
     with pytest.raises(gr.RaschError):
         gr.crosscheck(frame("11", "11"), pd.Series({"a": 0.5, "b": -0.5}))
+
+
+@pytest.mark.parametrize("of_persons", [False, True])
+def test_ordered_categories_are_refused(wide, fits, of_persons):
+    data = gr.Responses(wide.assign(Q1=wide["Q1"] + wide["Q2"]), categories="scores")
+    theirs = fits["jmle"].persons["ability"] if of_persons else fits["jmle"].params
+    with pytest.raises(gr.RaschError, match=r"cross-check is for right/wrong items.* in 'Q1'\.$"):
+        gr.crosscheck(data, theirs)
+
+
+def test_two_declared_categories_are_right_and_wrong(wide, fits):
+    assert gr.crosscheck(gr.Responses(wide + 1, categories=[1, 2]), fits["cmle"].params)
