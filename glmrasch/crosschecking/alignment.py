@@ -110,7 +110,10 @@ def spread_ratio(theirs: Array, ours: Array) -> float:
 
 
 def robust_line(theirs: Array, ours: Array) -> tuple[float, float]:
-    """Siegel's repeated medians: the offset and slope, whatever nearly half the points do."""
+    """Siegel's repeated medians: the offset and slope, whatever nearly half the points do.
+
+    Importing SciPy's `siegelslopes` would take longer than a usual check does.
+    """
     both = np.flatnonzero(np.isfinite(theirs) & np.isfinite(ours))
     both = both[:: len(both) // 300 + 1]
     x, y = ours[both], theirs[both]

@@ -130,7 +130,8 @@ def margins(baseline: Baseline, sd: float | None = None) -> CentredSolution:
         return float(groups.weight @ posterior.log_marginal - groups.totals @ difficulty)
 
     if sd is None:
-        # The top is close to the exact estimate, so a few parabolas find it.
+        # The top is close to the exact estimate, so a few parabolas find it. Importing
+        # `minimize_scalar` would take longer than they do.
         sd = max(baseline.marginal[1].sd, 0.25)
         for _ in range(3):
             low, middle, high = (llf(sd * np.exp(shift)) for shift in (-0.01, 0, 0.01))
