@@ -1,4 +1,4 @@
-"""How often the 95% intervals for the difficulties cover the truth, by estimator and design."""
+"""How often the 95% intervals cover the truth, by estimator and design."""
 
 import pandas as pd
 
@@ -10,6 +10,19 @@ DESIGNS = {
     "5,000 × 10": {"sizes": [5000], "lengths": [10]},
     "500 × 12, 30% missing": {"sizes": [500], "lengths": [12], "missing": 0.3},
     "900 × 18, 3 booklets": {"sizes": [900], "lengths": [18], "booklets": 3},
+    "300 × 12, 5 categories": {"sizes": [300], "lengths": [12], "categories": 5},
+    "300 × 12, rating scale, 20% missing": {
+        "sizes": [300],
+        "lengths": [12],
+        "categories": 5,
+        "shared": "common",
+        "missing": 0.2,
+    },
+    "1,000 × 6, of 2 to 4 categories": {
+        "sizes": [1000],
+        "lengths": [6],
+        "steps": {"I2": [0.5, -0.5], "I4": [-1, 0, 1]},
+    },
 }
 
 if __name__ == "__main__":

@@ -42,11 +42,12 @@ def blas_threads_for(size: int) -> Iterator[None]:
 
 def map_ahead(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
     """`map` on a few threads, in order, and never more than a few tasks ahead."""
-    n_threads, tasks = min(os.cpu_count() or 1, _MOST_THREADS), iter(tasks)
+    tasks = iter(tasks)
     first = list(islice(tasks, 2))
     if len(first) < 2:
         yield from map(work, first)
         return
+    n_threads = min(os.cpu_count() or 1, _MOST_THREADS)
     with ThreadPoolExecutor(n_threads) as threads:
         coming: deque[Future[Result]] = deque()
         for task in chain(first, tasks):

@@ -57,7 +57,7 @@ class _WithSteps:
     shape: tuple[int, int]
     ordered: Steps | None  # None: every column is right/wrong
 
-    @property
+    @cached_property
     def steps(self) -> Steps:
         return self.ordered or Steps.right_wrong(self.shape[1])
 
@@ -74,7 +74,8 @@ class _WithSteps:
 
     def step_sums(self: Any, stack: Stack, weights: Array | None = None) -> Array:
         """The column sums of a stack, flat."""
-        return self.steps.flat(np.array([self.column_sums(level, weights) for level in stack]))
+        sums = [self.column_sums(level, weights) for level in stack]
+        return sums[0] if len(sums) == 1 else self.steps.flat(np.array(sums))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,10 @@ class DenseCells(_WithSteps):
     def size(self) -> int:
         """The number of entries in an array of cell values."""
         return self.shape[0] * self.shape[1]
+
+    @property
+    def complete(self) -> bool:
+        return self.mask is None or bool(self.mask.all())
 
     @property
     def value_shape(self) -> tuple[int, ...]:
@@ -252,6 +257,10 @@ class SparseCells(_WithSteps):
     @property
     def size(self) -> int:
         return len(self.columns)
+
+    @property
+    def complete(self) -> bool:
+        return self.size == self.shape[0] * self.shape[1]
 
     @property
     def value_shape(self) -> tuple[int, ...]:

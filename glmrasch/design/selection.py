@@ -18,6 +18,7 @@ from glmrasch.data.counts import ScoreGroups
 # The chance of a false alarm from the hardness of what was met, and again from all else together.
 _FALSE_ALARMS = 1e-4
 _TRIED = 3  # the columns, and the covariates, whose takers stand out most
+_NEARLY_ALL = 0.75
 MATERIAL = 0.1  # logits
 
 
@@ -60,16 +61,22 @@ def ability_shifts(
     points = steps.by_column(groups.totals)
     residual = groups.score - met @ own.fitted(points[None])[0]
 
-    summaries = _features(groups, own, points, residual) @ met.T
+    squares = steps.by_column((2 * steps.level_of + 1) * groups.totals)
+    mean, square = own.column_means(np.array([points, squares]))
+    variance, excess = np.maximum(square - mean**2, 0), (weight * residual) @ met
+    # Where nearly everyone met every item, the takers' own scores show any shift at once.
+    if covariates is None and answered.min() > _NEARLY_ALL * weight.sum():
+        logits = np.abs(excess / answered).max() * weight.sum() / max(answered @ variance, 1e-9)
+        if logits < MATERIAL / 3:
+            return np.empty((0, len(answered)))
+
+    summaries = _features(groups, own, points, excess) @ met.T
     weighted = weight[:, None] * regressors
     summaries -= summaries @ weighted @ np.linalg.pinv(weighted.T @ regressors) @ regressors.T
     weighted = summaries * weight
     typical, products = own.fitted(weighted @ met), weighted @ residual
     spread = (weighted * summaries) @ groups.cells.lengths - typical**2 @ answered
 
-    squares = steps.by_column((2 * steps.level_of + 1) * groups.totals)
-    mean, square = own.column_means(np.array([points, squares]))
-    variance = np.maximum(square - mean**2, 0)
     scale = spread * (answered @ variance) / answered.sum()  # from points to logits
     slopes = np.divide(products, scale, out=np.zeros_like(scale), where=scale > 1e-9)
     centred = typical - (typical @ answered / answered.sum())[:, None]
@@ -83,11 +90,11 @@ def ability_shifts(
     return shifts[material]
 
 
-def _features(groups: ScoreGroups, own: _OwnCell, points: Array, residual: Array) -> Array:
+def _features(groups: ScoreGroups, own: _OwnCell, points: Array, excess: Array) -> Array:
     """Rows by virtual item, to add up over a person's answers: hardness, columns, covariates."""
     weight, cells = groups.weight, groups.cells
     share = groups.score / np.maximum(cells.highest, 1)
-    usual, excess = np.array([weight * share, weight * residual]) @ cells.matrix(cells.ones)
+    usual = (weight * share) @ cells.matrix(cells.ones)
     # Judged within persons, since an adaptive test gives every item the same share correct.
     hardness = own.fitted((usual * cells.steps.top - points)[None])
     contrast = own.by_column * np.maximum(weight.sum() - own.by_column, 1)

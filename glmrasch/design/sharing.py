@@ -77,9 +77,11 @@ def step_coding(possible: Array) -> Matrix:
 
 def step_sets(items: ItemModel, name: str) -> StepSets | None:
     """The sets that `steps=` asks for; None if every item is right/wrong."""
-    keys, by_facet = _keys(items, name)
-    top = items.counts.cells.steps.top
-    if top.max() == 1:
+    steps = items.counts.cells.steps
+    if steps.most == 1 and name == OWN:
+        return None
+    (keys, by_facet), top = _keys(items, name), steps.top
+    if steps.most == 1:
         return None
     codes, labels = pd.factorize(keys[top > 1])
     set_of, set_top = np.full(len(top), -1), np.zeros(len(labels), dtype=np.intp)

@@ -8,7 +8,6 @@ the two fails, and only the user knows which.
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.data.responses import Responses
 from glmrasch.design.problem import Problem, Specification
 from glmrasch.design.selection import MATERIAL, ability_shifts
 from glmrasch.errors import RaschError
@@ -62,8 +61,7 @@ def _thresholds(problem: Problem, estimator: Estimator) -> Array:
 def _shifts(model: Specification, problem: Problem | None) -> Array:
     items, data = model.items, model.data
     covariates = items.response_covariates
-    rows, columns = data.counts.cells.shape
-    complete = isinstance(data, Responses) and data.n_answers == rows * columns
+    complete = data.counts.cells.complete
     if complete and covariates is None:
         return np.empty(0)
     grouping = problem.grouping if problem else items.counts.group()

@@ -276,3 +276,16 @@ def test_displacement_from_a_table_with_an_unanswered_anchor():
         gr.Rasch(d, anchors=anchors).fit("jmle") for d in (gr.ScoreTable.of(wide), wide)
     )
     pd.testing.assert_frame_equal(found.items, expected.items)
+
+
+@pytest.mark.parametrize("term", ["w:g", "I(w * (g == 'b'))"])
+def test_under_mmle_no_covariate_of_the_items_lets_a_gap_in_ability_pass_for_dif(term):
+    group = np.repeat(["a", "b"], 2000)
+    wide = simulated(np.random.default_rng(0).normal(1.0 * (group == "b")), 10, seed=1)
+    items = pd.DataFrame({"w": np.arange(11.0, 21)}, wide.columns)
+    model = gr.Rasch(
+        gr.Responses(wide, pd.DataFrame({"g": group}), items), difficulty=f"item + {term}"
+    )
+    marginal, conditional = model.fit("mmle"), model.fit("cmle")
+    close(marginal.params.iloc[-1], conditional.params.iloc[-1], 0.003)
+    assert "'g' was added to the ability formula" in marginal.summary()

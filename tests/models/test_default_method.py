@@ -181,3 +181,65 @@ def test_the_command_asks_or_warns_in_plain_words(tmp_path, capsys):
     assert main(["fit", path, "--method", "mmle", "--format", "csv", "-q"]) == 0
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("Warning: What a person met")
+
+
+@pytest.mark.parametrize(("design", "items"), [(designs.two_stages, 24), (designs.adaptive, 80)])
+def test_anchors_do_not_hide_the_design(design, items):
+    data, truth = design(np.random.default_rng(0), 4000, items)
+    bank = pd.Series(truth, data.items)
+    with pytest.raises(gr.RaschError, match="Name the method"):
+        gr.Rasch(data, anchors=bank.drop([17, 18])).fit()
+    scored = gr.Rasch(data, anchors=bank).fit()
+    assert scored.items["displacement"].isna().all() and "is not shown" in scored.summary()
+    named = gr.Rasch(data, anchors=bank).fit("mmle")
+    assert named.items["displacement"].abs().max() < 0.3 and "holds only if" in named.summary()
+
+
+def test_tests_that_refit_by_cmle_follow_the_same_rule():
+    data, truth = designs.two_stages(np.random.default_rng(0), 600, 12)
+    groups, scored = np.arange(600) % 2, gr.Rasch(data, anchors=dict(enumerate(truth))).fit()
+    with pytest.warns(RaschWarning):
+        named, fixed = (gr.Rasch(data, anchors=a).fit("cmle") for a in (None, {0: 0, 1: 0}))
+    for test in (gr.andersen_test, lambda source: gr.dif(source, groups), gr.item_fit):
+        for unnamed in (scored, data)[: 1 if test is gr.item_fit else 2]:
+            with pytest.raises(gr.RaschError, match=r"refit by CMLE.*result of fit\('cmle'\)"):
+                test(unnamed)
+        with pytest.warns(RaschWarning, match="p-values hold only"):
+            test(named)
+    with pytest.warns(RaschWarning, match="p-values hold only"):
+        gr.lr_test(fixed, named)
+
+
+def test_ordered_categories_follow_the_same_rule():
+    wide = gr.simulate(1500, 9, categories=4, spread=1.5, seed=0).to_frame()
+    routed, random = wide.iloc[:, 3:6].sum(axis=1) > 4, wide.index % 2 == 0
+
+    def fit(hard):
+        lost = np.outer(hard, np.arange(9) < 3) | np.outer(~hard, np.arange(9) > 5)
+        return gr.Rasch(gr.Responses(wide.mask(lost), categories=range(4))).fit()
+
+    assert fit(random).method == "cmle"
+    with pytest.raises(gr.RaschError, match="Name the method"):
+        fit(routed)
+
+
+def test_every_table_of_a_jmle_fit_knows_its_scale():
+    joint = BANKS["jmle"]
+    compared = gr.compare(LSAT).difficulty["jmle"]
+    for anchors in (joint.items, joint.to_frame()["estimate"], joint.virtual_items, compared):
+        assert gr.Rasch(LSAT, anchors=anchors).fit().method == "jmle"
+
+
+def test_a_small_class_on_an_mmle_bank_is_not_given_one_ability():
+    pupils = LSAT.to_frame().sample(25, random_state=3)
+    result = gr.Rasch(pupils, anchors=BANKS["mmle"]).fit()
+    assert result.population.loc["sd", "estimate"] == 0
+    close(result.persons.iloc[:, :2], gr.score(BANKS["mmle"], pupils, "mle").iloc[:, :2])
+
+
+def test_a_timestamp_for_every_answer_is_screened_through_its_terms():
+    long = melted(simulated(400, 20))
+    seconds = np.random.default_rng(0).integers(10**8, size=len(long))
+    data = gr.Responses.from_long(long.assign(when=pd.to_datetime(seconds, unit="s")))
+    model = gr.Rasch(data, difficulty="item + when.dt.month")
+    assert model.items.response_covariates.shape[1] == 1 and model.fit().method == "cmle"

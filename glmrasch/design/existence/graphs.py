@@ -67,9 +67,8 @@ def _through_rows(into: Matrix, out_of: Matrix) -> Matrix:
 
 def _edges(counts: Counts) -> Matrix:
     """The graph on the thresholds alone."""
-    sides = map(
-        _sides, map(counts.take, blocks(counts.cells, (1 << 22) // counts.cells.steps.most))
-    )
+    pieces = list(blocks(counts.cells, (1 << 22) // counts.cells.steps.most))
+    sides = map(_sides, map(counts.take, pieces) if len(pieces) > 1 else [counts])
     products = (above.astype(np.float32).T @ below.astype(np.float32) > 0 for above, below in sides)
     return reduce(add, products)
 

@@ -25,8 +25,16 @@ class Chances:
     def __init__(self, cells: Cells, ability: Array, thresholds: Array) -> None:
         self.cells, self.ability = cells, ability
         (self._two_categories if cells.steps.binary else self._any_categories)(thresholds)
-        self.expected = cells.row_sums(self.mean)
-        self.information = cells.row_sums(self.variance)
+
+    @cached_property
+    def expected(self) -> Array:
+        """By row: the expected score."""
+        return self.cells.row_sums(self.mean)
+
+    @cached_property
+    def information(self) -> Array:
+        """By row: the variance of the score, which is the information on the ability."""
+        return self.cells.row_sums(self.variance)
 
     def _any_categories(self, thresholds: Array) -> None:
         cells, steps = self.cells, self.cells.steps
