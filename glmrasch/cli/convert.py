@@ -6,9 +6,13 @@ from typing import Any
 import pandas as pd
 
 from glmrasch.cli.job import DONE, Job, note
+from glmrasch.data.responses import Responses
+from glmrasch.data.table import require_right_wrong
 from glmrasch.errors import RaschError
 from glmrasch.glm.builders import glm_form
 from glmrasch.glm.frames import to_grouped, to_long
+from glmrasch.readers.options import spelled
+from glmrasch.readers.scales import of_scores
 from glmrasch.writers.rscript import FITS, r_script
 from glmrasch.writers.winsteps import winsteps_control
 
@@ -53,7 +57,7 @@ def run(arguments: Namespace) -> int:
     elif arguments.to == "r":
         job.write([r_script(job.responses(), arguments.package or "glm")])
     elif arguments.to == "wide":
-        _deliver(job, _wide(job))
+        _deliver(job, _wide(job.responses()))
     elif arguments.model:
         model = _MODELS[arguments.model]
         form = glm_form(job.counts() if model == 3 else job.responses(), model)
@@ -65,10 +69,21 @@ def run(arguments: Namespace) -> int:
     return DONE
 
 
-def _wide(job: Job) -> pd.DataFrame:
-    data = job.responses()
+def _say_how_to_read(data: Responses) -> None:
+    """The file holds scores, whatever the codes were and whichever items were reversed."""
+    options = {}
+    if data.scales and data.counts.cells.steps.most > 1:
+        options["categories"] = of_scores([str(item) for item in data.items], data.scales)
+    if data.has_facets:
+        options["facets"] = ",".join(map(str, data.facets))
+    if options:
+        note("The responses are written as scores. Read them back with %s.", spelled(**options))
+
+
+def _wide(data: Responses) -> pd.DataFrame:
     if data.has_facets:
         raise RaschError("A wide table has no place for facets. Write the long frame instead.")
+    _say_how_to_read(data)
     return pd.concat([data.person_covariates, data.to_frame().astype("Int8")], axis=1)
 
 
@@ -76,8 +91,11 @@ def _deliver_everyone(job: Job, is_long: bool) -> None:
     """The formula goes with the frame only if nobody has to be set aside first."""
     data = job.responses() if is_long else job.counts()
     frame, model = (to_long(data), 2) if is_long else (to_grouped(data), 3)
+    if isinstance(data, Responses) and is_long:
+        _say_how_to_read(data)
     recipe = {}
     try:
+        require_right_wrong(data, "A binomial GLM")
         form = glm_form(data, model)
     except RaschError as error:
         note("There is no formula for this frame. %s", error)

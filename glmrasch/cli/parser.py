@@ -84,4 +84,5 @@ class _Gather(argparse.Action):
         flag: str | None = None,
     ) -> None:
         earlier = getattr(namespace, self.dest)
-        setattr(namespace, self.dest, value if earlier is None else f"{earlier},{value}")
+        mark = ";" if self.dest == "categories" and "=" in str(value) else ","
+        setattr(namespace, self.dest, value if earlier is None else f"{earlier}{mark}{value}")

@@ -40,6 +40,8 @@ class Scale:
 
     @classmethod
     def of(cls, declared: Any) -> Scale:
+        if isinstance(declared, Scale):
+            return declared
         if isinstance(declared, str):
             if declared.strip().lower() == SCORES:
                 return cls(tuple(range(limits.CATEGORIES.most)), open=True)

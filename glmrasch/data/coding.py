@@ -57,7 +57,8 @@ def _scores(values: Array, scale: Scale) -> tuple[Array, Array, Array]:
     return places, answered, ~answered & (values == values)
 
 
-def _finished(places: Array, answered: Array, scale: Scale) -> tuple[Array, Scale]:
+def finished(places: Array, answered: Array | bool, scale: Scale) -> tuple[Array, Scale]:
+    """One item's scores from the places of all its answers, and its scale as they end it."""
     scale = scale.up_to(int(places.max(initial=0)))
     return (scale.top - places) * answered if scale.reversed else places, scale
 
@@ -105,7 +106,7 @@ def code_frame(frame: pd.DataFrame, scales: Scales) -> tuple[Array, Array | None
         places, answered[at], stray = _scores(_positions(column, scale), scale)
         if stray.any():
             raise _refusal_in(frame, int(stray.argmax()), at, scale)
-        scores[at], scale = _finished(places, answered[at], scale)
+        scores[at], scale = finished(places, answered[at], scale)
         ended.append(scale)
     return scores.T, None if answered.all() else answered.T, tuple(ended)
 

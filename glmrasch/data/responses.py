@@ -55,7 +55,7 @@ class Responses(Frozen):
         categories: Any = None,
         reverse: Any = None,
     ) -> None:
-        frame = _as_frame(wide)
+        frame = as_frame(wide)
         _check_shape(*frame.shape)
         limits.CELLS.check(frame.size)
         persons = checked_labels(frame.index, "person")
@@ -293,7 +293,7 @@ def _blank() -> Responses:
     return Responses.__new__(Responses)
 
 
-def _as_frame(wide: Any) -> pd.DataFrame:
+def as_frame(wide: Any) -> pd.DataFrame:
     if isinstance(wide, pd.DataFrame):
         return wide
     if sparse.issparse(wide):

@@ -1,84 +1,88 @@
-"""What a cell means: wrong, correct, not answered, or none of these."""
+"""What a cell means: a place among its item's categories, not answered, or neither."""
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
+from glmrasch.data.categories import RIGHT_WRONG, Scale, declared_scales, key
 from glmrasch.errors import RaschError, counted, listed
 from glmrasch.readers.labels import MISSING_MARKS, cleaned
 from glmrasch.readers.options import Options, as_list
+from glmrasch.readers.scales import declared_for
 
-WRONG, CORRECT, MISSING, STRAY = range(4)
+# A meaning is one byte. Places run from 0, and these two lie beyond any item's categories.
+MISSING, STRAY = 254, 255
+WRONG, CORRECT = 0, 1
+
+_OUT_OF = re.compile(r"([\d.,]+) / [\d.,]+")
 
 
 def token(cell: Any) -> str:
-    """One spelling for each value: `1,0`, ` 1`, `TRUE` and 1.0 are all '1'."""
+    """One spelling for each value: `1,0`, ` 1`, `TRUE`, `1.00 / 1` and 1.0 are all '1'."""
     return _token(cell if isinstance(cell, str) else cleaned(cell))
 
 
 @lru_cache(maxsize=1024)
 def _token(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    text = unicodedata.normalize("NFKC", cleaned(text)).casefold()
+    marks = _OUT_OF.fullmatch(text)
     try:
-        number = float(text.replace(",", "."))
+        number = float((marks[1] if marks else text).replace(",", "."))
     except ValueError:
         return {"true": "1", "false": "0"}.get(text, text)
-    return str(int(number)) if number.is_integer() and "_" not in text else text
+    return text if "_" in text else str(int(number) if number.is_integer() else number)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coding:
-    """The codes that the options name, over the defaults of 0, 1 and the usual missing marks."""
+    """How the cells of one item are scored."""
 
-    named: Mapping[str, int]
-    defaults: Mapping[str, int]
+    codes: Mapping[Any, int]  # from the `key` of a cell's token to its meaning
+    scale: Scale | None = None  # None where no categories were declared
+    right: Sequence[str] = ()  # the right choices, under a key
+    value_labels: Mapping[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, options: Options) -> Coding:
-        named: dict[str, int] = {}
-        given = {WRONG: options.wrong, CORRECT: options.correct, MISSING: options.missing}
-        for meaning, codes in given.items():
-            for code in as_list(codes):
-                if named.setdefault(token(code), meaning) != meaning:
-                    raise RaschError(f"The code {code!r} is given two meanings.")
-        defaults = {"0": WRONG, "1": CORRECT}
-        if options.correct is not None:
-            defaults = {"0": WRONG} if options.wrong is None else {}
-        return cls(named, defaults)
-
-    def meaning(self, code: str, key: str | None = None) -> int:
-        """The meaning of a token. Under a `key`, any other choice of its kind is wrong."""
-        if code in self.named:
-            return self.named[code]
-        if code in MISSING_MARKS:
-            return MISSING
-        if key is None:
-            return self.defaults.get(code, STRAY)
-        if code == key:
+    def meaning(self, code: str) -> int:
+        """The meaning of a token. Under a key, any other choice of its kind is wrong."""
+        for spelling in (code, self.value_labels.get(code, code)):
+            if (known := self.codes.get(key(spelling))) is not None:
+                return known
+        if not self.right:
+            return STRAY
+        if code in self.right:
             return CORRECT
-        same_kind = code.isdigit() == key.isdigit() and code[0].isalnum()
-        is_word = len(key) > 1 and not key.isdigit()
-        return WRONG if same_kind and (len(code) <= len(key) or is_word) else STRAY
+        choice = max(self.right, key=len)
+        same_kind = code.isdigit() == choice.isdigit() and code[0].isalnum()
+        is_word = len(choice) > 1 and not choice.isdigit()
+        return WRONG if same_kind and (len(code) <= len(choice) or is_word) else STRAY
 
-    @property
+    @cached_property
     def keeps_missing_marks(self) -> bool:
         """Whether a reader may turn `NA`, `.` and an empty cell alike into NaN."""
-        return all(self.named.get(mark, MISSING) == MISSING for mark in MISSING_MARKS)
+        return all(self.codes[mark] == MISSING for mark in MISSING_MARKS)
 
-    def meanings(self, cells: Array, key: str | None = None) -> Array:
-        """The meaning of each cell, as small integers."""
-        if key is None and [self.meaning(code) for code in ("0", "1", "")] == [0, 1, MISSING]:
-            plain = _plain_meanings(cells)
-            if plain is not None:
-                return plain
+    @cached_property
+    def _of_bytes(self) -> bytes:
+        """The meanings of the numbers from 0, with an empty cell's in the place of MISSING."""
+        return bytes(self.meaning("" if n >= MISSING else str(n)) for n in range(256))
+
+    def meanings(self, cells: Array) -> Array:
+        """The meaning of each cell."""
+        if (small := _as_bytes(cells)) is not None:
+            numbers, highest = small
+            table = self._of_bytes
+            if table[: highest + 1] == bytes(range(highest + 1)) and table[MISSING] == MISSING:
+                return numbers
+            return np.frombuffer(numbers.tobytes().translate(table), np.uint8)
         distinct: Any
         if cells.dtype == "U1":
             codes, points = pd.factorize(cells.view(np.uint32))
@@ -87,21 +91,82 @@ class Coding:
             codes, distinct = pd.factorize(
                 cells.astype(object) if cells.dtype.kind == "U" else cells
             )
-        table = [self.meaning(token(value), key) for value in (*distinct, "")]
-        return np.array(table, dtype=np.uint8)[codes]
+        meanings = [self.meaning(token(value)) for value in (*distinct, "")]
+        return np.array(meanings, dtype=np.uint8)[codes]
 
 
-def _plain_meanings(cells: Array) -> Array | None:
-    """The short way for numbers that are all 0, 1 or NaN."""
+def _as_bytes(cells: Array) -> tuple[Array, int] | None:
+    """Small whole numbers as bytes, with MISSING for NaN, and the highest. This is the fast way."""
     if cells.dtype.kind in "biu":
-        return cells if cells.view(f"u{cells.itemsize}").max(initial=0) <= 1 else None
+        highest = int(cells.view(f"u{cells.itemsize}").max(initial=0))
+        is_small = highest < (128 if cells.dtype.kind == "i" else MISSING)
+        return (cells.astype(np.uint8, copy=False), highest) if is_small else None
     if cells.dtype.kind != "f":
         return None
-    meanings = (cells != cells).view(np.uint8)
-    meanings += meanings
-    meanings += (cells == 1).view(np.uint8)
-    is_plain = np.count_nonzero(meanings) + np.count_nonzero(cells == 0) == len(cells)
-    return meanings if is_plain else None
+    with np.errstate(invalid="ignore"):
+        numbers = cells.astype(np.uint8)
+    is_whole, is_gap = numbers == cells, cells != cells
+    numbers *= is_whole.view(np.uint8)
+    highest = int(numbers.max(initial=0))
+    if highest >= MISSING or np.count_nonzero(is_whole) + np.count_nonzero(is_gap) < len(cells):
+        return None
+    numbers += is_gap.view(np.uint8) * np.uint8(MISSING)
+    return numbers, highest
+
+
+def codings(
+    items: Sequence[str],
+    options: Options,
+    where: str | None,
+    keys: Mapping[str, Sequence[str]] | None = None,
+    value_labels: Mapping[str, Mapping[Any, str]] | None = None,
+) -> list[Coding]:
+    """The coding of each item. Items that are scored alike share one."""
+
+    @cache
+    def coding(scale: Scale | None, right: Sequence[str], labels: Any) -> Coding:
+        if right and scale and scale.labels != RIGHT_WRONG.labels:
+            raise RaschError(
+                "An item is scored by a key or has categories, not both. Name the items that "
+                "have categories, as in --categories Essay=0:6."
+            )
+        named = {token(code): token(label) for code, label in labels}
+        return Coding(_codes(options, scale, bool(right)), scale, right, named)
+
+    scales = declared_scales(pd.Index(items), **declared_for(items, options, where))
+    keys, value_labels = keys or {}, value_labels or {}
+    return [
+        coding(scale, keys.get(item, ()), tuple(value_labels.get(item, {}).items()))
+        for item, scale in zip(items, scales or [None] * len(items), strict=True)
+    ]
+
+
+def _codes(options: Options, scale: Scale | None, has_key: bool) -> dict[Any, int]:
+    """The usual missing marks, then the item's categories, then the codes that options name."""
+    named: dict[Any, int] = {}
+    given = {WRONG: options.wrong, CORRECT: options.correct, MISSING: options.missing}
+    for meaning, codes in given.items():
+        for code in as_list(codes):
+            if named.setdefault(key(token(code)), meaning) != meaning:
+                raise RaschError(f"The code {code!r} is given two meanings.")
+    scale = scale or RIGHT_WRONG
+    places = {} if has_key else {key(token(label)): at for at, label in enumerate(scale.labels)}
+    if options.correct is not None and scale.labels == RIGHT_WRONG.labels:
+        places = {key(0): WRONG} if options.wrong is None and not has_key else {}
+    elif options.correct is not None and not scale.open:
+        # The pair of codes is for the test's right/wrong items.
+        named = {
+            code: meaning
+            for code, meaning in named.items()
+            if meaning == MISSING or (meaning == WRONG and code not in places)
+        }
+    if scale.reversed and options.wrong is not None and (options.correct is None or scale.top > 1):
+        if scale.open:
+            raise RaschError(
+                "With wrong=, a reversed item needs its categories listed, as in --categories 0:4."
+            )
+        named = {code: scale.top if at == WRONG else at for code, at in named.items()}
+    return dict.fromkeys(MISSING_MARKS, MISSING) | places | named
 
 
 def key_entries(key: Any) -> list[Any]:
@@ -113,10 +178,10 @@ def key_entries(key: Any) -> list[Any]:
     return as_list(key)
 
 
-def keys_for(items: Sequence[str], key: Any) -> list[str | None]:
-    """The token of the right choice for each item, or None for each if there is no key."""
+def keys_for(items: Sequence[str], key: Any) -> dict[str, Sequence[str]]:
+    """The tokens of each item's right choices."""
     if key is None:
-        return [None] * len(items)
+        return {}
     entries = key_entries(key)
     if isinstance(key, Mapping | pd.Series):
         by_item = {cleaned(item): choice for item, choice in key.items()}
@@ -126,7 +191,7 @@ def keys_for(items: Sequence[str], key: Any) -> list[str | None]:
             f"The key has {counted(len(entries), 'choice')} for {counted(len(items), 'item')} "
             f"({listed(items)}). Correct the key, or name the items with items= (--items)."
         )
-    tokens: list[str | None] = [token(entry) for entry in entries]
+    tokens = [token(entry) for entry in entries]
     if keyless := [i for i, t in zip(items, tokens, strict=True) if t in MISSING_MARKS]:
         raise RaschError(f"The key has no choice for {listed(keyless)}.")
-    return tokens
+    return {item: (choice,) for item, choice in zip(items, tokens, strict=True)}

@@ -17,6 +17,10 @@ class Options:
         Any, "COLUMNS", "the item columns: names, ranges (Q1:Q20) or patterns (Q*)"
     ] = None
     covariates: Annotated[Any, "COLUMNS", "columns that are not items"] = None
+    categories: Annotated[
+        Any, "CODES", "ordered categories: 1:5, low,mid,high, scores, or 'Q1:Q9=1:5;Essay=0:6'"
+    ] = None
+    reverse: Annotated[Any, "ITEMS", "items whose categories score in the opposite order"] = None
     missing: Annotated[Any, "CODES", "codes that mean not answered, such as 9,99"] = None
     correct: Annotated[Any, "CODES", "codes that mean correct, in place of 1"] = None
     wrong: Annotated[Any, "CODES", "codes that mean wrong"] = None

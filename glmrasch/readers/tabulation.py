@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -13,21 +13,24 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from glmrasch._typing import Array
 from glmrasch.base.threads import map_ahead
-from glmrasch.data.cells import DenseCells
+from glmrasch.data.categories import Scale, Scales, declared_scales
 from glmrasch.data.counts import Counts
-from glmrasch.data.responses import Responses
+from glmrasch.data.responses import Responses, as_frame
 from glmrasch.data.table import ScoreTable
 from glmrasch.errors import RaschError, listed
-from glmrasch.readers.coding import CORRECT, MISSING
-from glmrasch.readers.formats.sheet import chosen_columns
+from glmrasch.readers.coding import MISSING
 from glmrasch.readers.layout.long import LongFile
+from glmrasch.readers.layout.scoring import scales_of, scored
 from glmrasch.readers.layout.wide import Part, WideFile
 from glmrasch.readers.options import Options
 from glmrasch.readers.progress import progress_bar
 from glmrasch.readers.reading import open_file
+from glmrasch.readers.scales import declared_for, waits_for_highest
+from glmrasch.readers.selection import chosen
 
-_FRAME_OPTIONS = ("id", "items", "covariates")
+_FRAME_OPTIONS = ("id", "items", "covariates", "categories", "reverse")
 _BRANCHES = 8
 
 
@@ -36,8 +39,8 @@ def tabulate(source: Any, *, progress: bool | None = None, **options: Any) -> Sc
 
     `source` is a file or a folder of Parquet files, which take the options of `read`; or wide
     data, an iterable of wide frames or a Dask DataFrame, where every column is an item unless
-    `items`, `id` or `covariates` says otherwise. The progress bar appears on a terminal when
-    the work is long; `progress` turns it on or off.
+    `items`, `id` or `covariates` says otherwise; `categories` and `reverse` apply to all. The
+    progress bar appears on a terminal when the work is long; `progress` turns it on or off.
 
     >>> tabulate("data/lsat6.csv")
     <ScoreTable: 1,000 persons, 5 items, 6 score groups>
@@ -50,31 +53,44 @@ def tabulate(source: Any, *, progress: bool | None = None, **options: Any) -> Sc
         raise RaschError(f"The option {listed(for_files)} applies to files, not to frames.")
     dask = sys.modules.get("dask.dataframe")
     if dask and isinstance(source, dask.DataFrame):
-        return _checked(_reduce_on_dask(source, settings))
-    if _is_one_table(source):
-        return _checked(_table_of(source, settings))
-    return _checked(_sum(_tables_of(source, settings, progress)))
+        table = _checked(_reduce_on_dask(source, settings))
+    elif _is_one_table(source):
+        table = _checked(_table_of(source, settings, is_whole=True))
+    else:
+        table = _checked(_sum(_tables_of(source, settings, progress)))
+    declared_for([str(item) for item in table.items], settings, "The table")  # checks the names
+    return table
 
 
 def tabulate_file(file: WideFile | LongFile, progress: bool | None = None) -> ScoreTable:
     if isinstance(file, LongFile):  # a person's answers may be anywhere, so all are held
         return ScoreTable.of(file.responses())
-    items = pd.Index(file.roles.items, name="item")
-    return _checked(_sum(map_ahead(partial(_counted, items), file.parts(progress))))
+    items, scales = pd.Index(file.roles.items, name="item"), scales_of(file.roles.codings)
+    if scales and waits_for_highest(scales):
+        highest = np.max([_highest(part) for part in file.parts(progress)], axis=0)
+        ended = map(Scale.up_to, scales, highest.tolist())
+        scales = tuple(replace(scale, open=not scale.reversed and scale.open) for scale in ended)
+    return _checked(_sum(map_ahead(partial(_counted, items, scales), file.parts(progress))))
 
 
-def _counted(items: pd.Index, part: Part) -> ScoreTable | None:
-    meanings, size = part.meanings.T, part.counts
-    if size is not None:
-        meanings, size = meanings[size > 0], size[size > 0]
-    if not len(meanings):
+def _given(part: Part) -> Array:
+    """The meanings, without patterns that nobody gave."""
+    return part.meanings if part.counts is None else part.meanings[:, part.counts > 0]
+
+
+def _highest(part: Part) -> Array:
+    meanings = _given(part)
+    return (meanings * (meanings != MISSING)).max(axis=1, initial=0)
+
+
+def _counted(items: pd.Index, scales: Scales, part: Part) -> ScoreTable | None:
+    if not (meanings := _given(part)).size:
         return None
-    if meanings.max() < MISSING:
-        cells, correct = DenseCells(meanings.shape), meanings.view(bool)
-    else:
-        cells, correct = DenseCells(meanings.shape, meanings != MISSING), meanings == CORRECT
-    counts = Counts(cells, correct if size is None else correct * size[:, None], size)
-    return ScoreTable(items, counts.merge(counts.group()))
+    counts, scales = scored(meanings, scales)
+    if part.counts is not None:
+        size = part.counts[part.counts > 0]
+        counts = Counts.of_groups(counts.cells, [r * size[:, None] for r in counts.reached], size)
+    return ScoreTable(items, counts.merge(counts.group()), scales)
 
 
 def _is_one_table(source: Any) -> bool:
@@ -94,23 +110,35 @@ def _tables_of(
             yield table
 
 
-def _table_of(data: Any, options: Options) -> ScoreTable | None:
-    if isinstance(data, ScoreTable):
-        return data
-    if isinstance(data, pd.DataFrame):
-        if not len(data):
-            return None
-        names = [str(name) for name in data.columns]
-        items, person, covariates = (
-            chosen_columns(names, choice or None, "The frame")
-            for choice in (options.items, options.id, options.covariates)
+def _table_of(data: Any, options: Options, is_whole: bool = False) -> ScoreTable | None:
+    if isinstance(data, Responses | ScoreTable):
+        if options.categories is not None or options.reverse is not None:
+            raise RaschError("These data are scored already, so give no categories= or reverse=.")
+        if isinstance(data, ScoreTable):
+            return data
+        return ScoreTable.of(data if options.items is None else data.select(items=options.items))
+    frame = as_frame(data)
+    if not len(frame):
+        return None
+    names = [str(name) for name in frame.columns]
+    items, person, covariates = (
+        chosen(names, choice or None, "The frame")
+        for choice in (options.items, options.id, options.covariates)
+    )
+    if items or person or covariates:
+        kept = set(items or names).difference(person, covariates)
+        frame = frame.loc[:, [name in kept for name in names]]
+    # A chunk may lack an item that the options name.
+    labels = {str(label): label for label in frame.columns}
+    declared = declared_for(list(labels), options, None)
+    scales = declared_scales(pd.Index(labels), **declared)
+    if waits_for_highest(scales) and not is_whole:
+        raise RaschError(
+            "To reverse 'scores' takes each item's highest score, which a chunk cannot tell. "
+            "List the categories, as in categories='0:4'."
         )
-        if items or person or covariates:
-            kept = set(items or names).difference(person, covariates)
-            data = data.loc[:, [name in kept for name in names]]
-    elif isinstance(data, Responses) and options.items is not None:
-        data = data.select(items=options.items)
-    return ScoreTable.of(data)
+    categories = scales and dict(zip(labels.values(), scales, strict=True))
+    return ScoreTable.of(Responses(frame, categories=categories))
 
 
 def _sum(tables: Iterable[ScoreTable | None]) -> ScoreTable | None:

@@ -37,6 +37,8 @@ SUMMARY_ROWS = _set(
     for phrase in (bound + unit, unit + bound)
 }
 KEY_ROWS = _set("key answerkey answers correct")
+YES = _set("yes y ja oui si sí sim right correct pass passed")
+NO = _set("no n nein nee non não wrong incorrect fail failed")
 
 ITEMS = _set("item itemid itemname itemlabel question questionid problem problemid task variable")
 RESPONSES = _set("response resp correct iscorrect answer outcome result score value y x")

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from glmrasch.data.table import as_responses
+from glmrasch.data.table import as_responses, require_right_wrong
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers.labels import guarded
 from glmrasch.writers.winsteps import response_strings
@@ -90,6 +90,7 @@ def r_script(data: Any, package: str = "glm") -> str:
     if package not in FITS:
         raise RaschError(f"There is no R script for {quoted(package)}. There are {listed(FITS)}.")
     data = as_responses(data, "An R script")
+    require_right_wrong(data, "An R script")
     return _SCRIPT.format(
         package=package,
         items=",\n  ".join(_r_string(guarded(str(label))) for label in data.items),

@@ -24,7 +24,8 @@ def winsteps_control(data: Any) -> str:
     ['&END', 'a', 'b', 'END NAMES', '1. Ann', '01 Bo']
     """
     data = as_responses(data, "A Winsteps file")
-    rows = response_strings(data)
+    rows, codes = response_strings(data), _codes(data)
+    width = len(codes[0])
     items, persons = ([str(label) for label in labels] for labels in (data.items, data.persons))
     for labels, breaks in ((items, _BREAKS_AN_ITEM), (persons, _BREAKS_A_PERSON)):
         if unsafe := list(filter(breaks.search, labels)):
@@ -36,9 +37,12 @@ def winsteps_control(data: Any) -> str:
         "TITLE": '"Written by glmrasch"',
         "ITEM1": 1,
         "NI": len(items),
-        "NAME1": len(items) + 2,
+        "XWIDE": width,
+        "NAME1": len(items) * width + 2,
         "NAMELEN": max(1, *map(len, persons)),
-        "CODES": "01 ; a full stop is not answered",
+        "ITLEN": max(map(len, items)),
+        "CODES": f'"{"".join(codes)}" ; a full stop is not answered',
+        **({"ISGROUPS": "0 ; partial credit"} if len(codes) > 2 else {}),
         "CONVERGE": "L",
         "LCONV": "0.00001",
         "UDECIMALS": 4,
@@ -56,10 +60,18 @@ def winsteps_control(data: Any) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _codes(data: Responses) -> list[str]:
+    """The scores as text of one width."""
+    highest = data.counts.cells.steps.most
+    return [str(score).rjust(len(str(highest))) for score in range(highest + 1)]
+
+
 def response_strings(data: Responses) -> list[str]:
-    """Each person's answers as one string of 0, 1 and a full stop for not answered."""
+    """Each person's scores as one string, with a full stop for not answered."""
     if data.has_facets:
         raise RaschError("This format has no place for facets. Write the long frame instead.")
-    codes = np.nan_to_num(data.to_frame().to_numpy(), nan=2).astype(np.uint8)
-    characters = np.ascontiguousarray(np.frombuffer(b"01.", "S1")[codes])
-    return characters.view(f"S{codes.shape[1]}").ravel().astype(str).tolist()
+    codes, scores = _codes(data), data.to_frame().to_numpy()
+    cells = np.array(codes, dtype=bytes)[np.nan_to_num(scores).astype(np.uint8)]
+    cells[np.isnan(scores)] = ".".rjust(cells.itemsize)
+    rows = np.ascontiguousarray(cells).view(f"S{cells.itemsize * cells.shape[1]}")
+    return rows.ravel().astype(str).tolist()

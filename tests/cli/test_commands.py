@@ -140,6 +140,19 @@ def test_conversions_read_back(run, target):
     assert again.covariate_names == ([] if target == "winsteps" else ["sex"])
 
 
+@pytest.mark.parametrize("target", ["long", "wide", "winsteps"])
+def test_ordered_conversions_read_back(run, target):
+    Path("survey.csv").write_text("id,Q1,Q2,Q3\na,low,12,1\nb,HIGH,0,0\nc,mid,,1\nd,low,3,0\n")
+    flags = "--categories", "Q1=low,mid,high", "--categories", "Q2=0:12", "--reverse", "Q1"
+    err = run("convert", "survey.csv", *flags, "--to", target, "-o", "out.txt").err
+    advised = re.search(r"Read them back with .*\(--categories (.*)\)", err)
+    again = gr.read("out.txt", categories=advised and shlex.split(advised[1])[0])
+    expected = [[2, 12, 1], [0, 0, 0], [1, np.nan, 1], [2, 3, 0]]
+    np.testing.assert_array_equal(again.to_frame()[["Q1", "Q2", "Q3"]], expected)
+    assert again.categories.map(len).tolist() == [3, 13, 2]
+    assert "right/wrong items" in run("convert", "survey.csv", *flags, "--to", "r", status=2).err
+
+
 @pytest.mark.parametrize(
     ("path", "flags"),
     [(LSAT, "--model 3"), (SMALL, "--model 1"), (SMALL, "--to long"), (SMALL, "--to grouped")],

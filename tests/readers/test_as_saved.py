@@ -98,8 +98,10 @@ def test_the_roles_are_logged(saved, caplog):
 
 
 @pytest.mark.parametrize("name", gr.datasets.names())
-def test_the_data_sets_need_no_options(name):
-    data = gr.read(Path(__file__).parents[2] / "data" / f"{name}.csv")
+def test_the_data_sets_need_only_their_categories(name):
+    options = {"categories": "scores"} if name.endswith("_ratings") else {}
+    options |= {"facets": "rater"} if name == "essay_ratings" else {}
+    data = gr.read(Path(__file__).parents[2] / "data" / f"{name}.csv", **options)
     pd.testing.assert_frame_equal(data.to_frame(), gr.datasets.load(name).to_frame())
 
 

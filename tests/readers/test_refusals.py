@@ -23,11 +23,11 @@ def table(header="id,Q1,Q2,Q3", extra=("",) * 5, codes="01", ids="abcde"):
 FLAG = (",0", ",1", ",1", ",0", ",1")
 SETTLED = [
     (table().replace("b,0", "b,9"), r"row 3, column 'Q1': '9' .*--wrong 9", {"wrong": 9}),
-    (table(codes="12"), r"row 2, column 'Q1'.*wrong=1, correct=2", {"wrong": 1, "correct": 2}),
+    (table(codes="12"), r"row 2, column 'Q1'.*--categories 1:2", {"wrong": 1, "correct": 2}),
     (table(codes="ny"), r"no columns of 0 and 1.*--correct", {"wrong": "N", "correct": "Y"}),
     (table(codes="BA"), r"no columns of 0 and 1.*--key", {"key": "AAA"}),
     (table() + "Total,4,2,2\n", r"row 7, column 'id'.*totals.*--skip 7", {"skip": 7}),
-    (table() + "all,4,2,2\n", r"row 7, column 'Q1'.*totals.*--skip 7", {"skip": [7]}),
+    (table() + "all,4,2,2\n", r"row 7 .*totals.*--skip 7", {"skip": [7]}),
     (table() + "Marked in May\n", r"row 7 has 1 cell.*--skip 7", {"skip": "7"}),
     (table() + "f,1,0\n", r"row 7 has 3 cells", {"skip": 7}),
     (table() + "f,1,0,1,1\n", r"row 7 has a cell outside", {"skip": 7}),

@@ -12,8 +12,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.readers.formats import sizes
 from glmrasch.readers.formats.grid import Grid
-
-QUOTED = re.compile(r'"[^"]*"')
+from glmrasch.readers.formats.separators import QUOTED
 
 
 def blocks(file: TextIO, size: int) -> Iterator[str]:

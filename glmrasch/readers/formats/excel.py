@@ -5,28 +5,28 @@ import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from glmrasch.base.extras import library
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers.formats import sizes
 from glmrasch.readers.formats.grid import Grid, Row, kept_rows
 from glmrasch.readers.formats.sheet import Sheet
+from glmrasch.readers.formats.worksheets import check_unpacked
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.options import Options, spelled
 
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
-_UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _ANSWER = re.compile(r"\w|true|false|[01][.,]0|[01. ]{3,}|[A-H]{4,}", re.I)
 
 
 def open_workbook(path: Path, options: Options) -> Sheet:
     calamine = library("python_calamine", "excel", f"Reading {path.name}")
     try:
-        _check_unpacked(path)
+        check_unpacked(path)
         with calamine.CalamineWorkbook.from_path(path) as book:
             names = _sheet_names(book, calamine.SheetTypeEnum.WorkSheet, path, options)
             sheets = {name: _rows(book, name, options) for name in names}
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, ExpatError) as error:
         raise RaschError(f"{path.name} is not a workbook that can be read: {error}.") from error
     plausible = [name for name, rows in sheets.items() if _holds_answers(rows)]
     plausible = plausible or [name for name, rows in sheets.items() if rows]
@@ -70,34 +70,3 @@ def _text(cell: Any) -> str:
 
 def _holds_answers(rows: list[Row]) -> bool:
     return sum(any(map(_ANSWER.fullmatch, cells)) for _, cells in rows[:100]) > 1
-
-
-def _check_unpacked(path: Path) -> None:
-    """Refuse what the library would load whole or, for a formula with no value, read as empty."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        sizes.WORKBOOK_BYTES.check(sum(part.file_size for part in archive.infolist()))
-        for part in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
-                with archive.open(part) as xml:
-                    _check_sheet(xml, path)
-
-
-def _check_sheet(xml: Any, path: Path) -> None:
-    height = width = 0
-    rest = b""
-    while block := xml.read(1 << 22):
-        block, rest = rest + block, block[-2_000:]
-        if cells := _FILLED_CELL.findall(block):
-            letters = max({letters for letters, _ in cells}, key=lambda text: (len(text), text))
-            column = sum((byte - 64) * 26**power for power, byte in enumerate(letters[::-1]))
-            height, width = max(height, int(cells[-1][1])), max(width, column)
-            sizes.SHEET_CELLS.check(height * width)
-        for formula in _UNCALCULATED.finditer(block):
-            cell = _FILLED_CELL.match(block, max(block.rfind(b"<c ", 0, formula.start()), 0))
-            if cell and b't="str"' not in cell[0]:  # a formula may give empty text
-                raise RaschError(
-                    f"{path.name}, cell {(cell[1] + cell[2]).decode()}: the formula has no "
-                    "stored value. Open the workbook in a spreadsheet and save it again."
-                )

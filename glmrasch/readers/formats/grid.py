@@ -45,7 +45,7 @@ class Grid:
         if not body:
             raise RaschError(f"{where} has no rows of responses.")
         names = [cleaned(cell) for cell in header] if header else [""] * len(body[0])
-        if _has_row_names(names, body):
+        if lacks_row_names(names, body) and words.word(names[0]) not in words.IDS:
             names.insert(0, "")
         used = {
             at: name
@@ -135,9 +135,8 @@ def _is_like(cell: str, column: list[str]) -> bool:
     return same_length and len(cell) > 2 and (cell.isdigit() or 3 * familiar >= 2 * len(cell[:100]))
 
 
-def _has_row_names(names: list[str], body: list[list[str]]) -> bool:
+def lacks_row_names(names: list[str], body: list[list[str]]) -> bool:
     """Whether the header is one cell short, as R's `write.table` leaves it."""
     if any(len(cells) != len(names) + 1 or not cells[-1].strip() for cells in body):
         return False
-    is_distinct = len({cells[0] for cells in body}) == len(body)
-    return is_distinct and words.word(names[0]) not in words.IDS
+    return bool(names) and len({cells[0] for cells in body}) == len(body)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
-from glmrasch.readers.labels import cleaned
-from glmrasch.readers.options import as_list
+from glmrasch.readers.selection import chosen
 
 CHUNK_CELLS = 8_000_000
 _HEAD_CELLS = 100_000
@@ -43,7 +41,10 @@ class Chunk:
         return len(pd.DataFrame({name: self.columns[name] for name in names}).drop_duplicates())
 
     def place(self, at: int, column: str) -> str:
-        return f"{self.where}, row {self.rows[at]}, column {quoted(column)}"
+        return f"{self.where}, {self.cell(at, column)}"
+
+    def cell(self, at: int, column: str) -> str:
+        return f"row {self.rows[at]}, column {quoted(column)}"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Sheet:
         ]
 
     def columns(self, choice: Any) -> list[str]:
-        return chosen_columns(self.names, choice, self.where)
+        return chosen(self.names, choice, self.where)
 
     def column(self, choice: Any) -> str | None:
         """The one column that an option names, if it is set."""
@@ -85,29 +86,6 @@ class Sheet:
         if len(found) > 1:
             raise RaschError(f"{self.where}: {choice!r} must name one column, not {listed(found)}.")
         return found[0] if found else None
-
-
-def chosen_columns(names: list[str], choice: Any, where: str) -> list[str]:
-    """The columns that an option gives by name, by range (Q1:Q20) or by pattern (Q*)."""
-    position = {name.casefold(): at for at, name in enumerate(names)}
-    position |= {name: at for at, name in enumerate(names)}
-
-    def find(text: str) -> int | None:
-        return position.get(text.strip(), position.get(text.strip().casefold()))
-
-    chosen: list[str] = []
-    is_one_name = isinstance(choice, str) and find(choice) is not None
-    for text in map(cleaned, [choice] if is_one_name else as_list(choice)):
-        ends = [find(text)] if find(text) is not None else [find(end) for end in text.split(":")]
-        known = sorted(end for end in ends if end is not None)
-        if len(known) == len(ends):
-            found = names[known[0] : known[-1] + 1]
-        else:
-            found = [name for name in names if fnmatchcase(name, text)]
-        if not found:
-            raise RaschError(f"{where} has no column {quoted(text)}. It has {listed(names, 20)}.")
-        chosen += found
-    return list(dict.fromkeys(chosen))
 
 
 def distinct_names(names: Iterable[str], place: str) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.errors import RaschError, counted, listed, quoted
+from glmrasch.readers.coding import STRAY, Coding, token
 from glmrasch.readers.formats import sizes
 from glmrasch.readers.formats.sheet import Chunk
 from glmrasch.readers.labels import cleaned
@@ -56,8 +57,10 @@ def _texts(cells: Array) -> list[str]:
     return [cell if isinstance(cell, str) else cleaned(cell) for cell in cells.tolist()]
 
 
-def find_strings(columns: dict[str, list[str]], length: int | None, where: str) -> str | None:
-    """The column of response strings: mostly 0 and 1 or, given a key's `length`, that long."""
+def find_strings(
+    columns: dict[str, list[str]], length: int | None, coding: Coding, where: str
+) -> str | None:
+    """The column of response strings: mostly responses or, given a key's `length`, that long."""
 
     def holds_strings(cells: list[str]) -> bool:
         if length is not None:
@@ -65,8 +68,12 @@ def find_strings(columns: dict[str, list[str]], length: int | None, where: str) 
         joined = "".join(cells)
         if max(map(len, cells)) < 2 or all(re.fullmatch(r"[01][.,]0+", cell) for cell in cells):
             return False
-        marks, digits = (len(re.findall(kind, joined)) for kind in ("[01. ]", "[2-8]"))
-        return 3 * marks > 2 * len(joined) and 20 * digits <= len(joined)
+        characters = Counter(joined)
+        strays = [c for c in characters if coding.meaning(token(c)) == STRAY]
+        n_strays, n_scores = (
+            sum(characters[c] for c in strays if re.match(kind, c)) for kind in ("(?s).", "[0-8]")
+        )
+        return 3 * n_strays < len(joined) and 20 * n_scores <= len(joined)
 
     found = [name for name, cells in columns.items() if cells and holds_strings(cells)]
     if len(found) > 1:

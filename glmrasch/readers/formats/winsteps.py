@@ -149,4 +149,6 @@ def _recoded(
     declared: dict[str, Any] = {"wrong" if missing_score == "0" else "missing": [_NOT_A_CODE]}
     if key := fields("KEY1"):
         declared["key"] = key
+    elif (numbers := sorted({int(s) for s in scores if s.isdecimal()})) not in ([], [0, 1]):
+        declared["categories"] = range(numbers[0], numbers[-1] + 1) if numbers[0] else "scores"
     return recoded, declared

@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
-from glmrasch.readers.coding import Coding, keys_for
+from glmrasch.readers.coding import MISSING, STRAY, Coding, codings, keys_for
+from glmrasch.readers.doubts import asking
 from glmrasch.readers.formats.sheet import Chunk, Sheet
 from glmrasch.readers.labels import as_covariate, as_labels, cleaned_column, folded
+from glmrasch.readers.layout.column import Column
 from glmrasch.readers.layout.persons import given_id
-from glmrasch.readers.layout.profile import Profile
-from glmrasch.readers.layout.scoring import as_numbers, scored
+from glmrasch.readers.layout.scoring import scales_of
+from glmrasch.readers.layout.strays import stray_doubts
 from glmrasch.readers.options import Options, spelled
 from glmrasch.readers.progress import progress_bar
+from glmrasch.readers.scales import by_item
 
 # `to_long` derives the score and the group from the responses.
 _OWN_COLUMNS = {"person", "item", "score", "group", "response"}
@@ -35,11 +37,10 @@ class LongFile:
     response: str
     facets: list[str]
     covariates: list[str]
-    key: Any
-    coding: Coding
+    options: Options
 
     @classmethod
-    def find(cls, sheet: Sheet, options: Options, profiles: dict[str, Profile]) -> LongFile | None:
+    def find(cls, sheet: Sheet, options: Options, profiles: dict[str, Column]) -> LongFile | None:
         """The long layout, if the options or the headers say that this is one."""
         item, response = sheet.column(options.item), sheet.column(options.response)
         person, facets = given_id(sheet, options), sheet.columns(options.facets)
@@ -79,8 +80,7 @@ class LongFile:
         used = {person, item, response, *facets, *derived}
         used |= {name for name in sheet.unnamed if profiles[name].distinct_share == 1}
         covariates = [name for name in sheet.names if name not in used]
-        coding = profiles[response].coding
-        return cls(sheet, person, item, response, facets, covariates, options.key, coding)
+        return cls(sheet, person, item, response, facets, covariates, options)
 
     def __str__(self) -> str:
         facts = [
@@ -97,13 +97,15 @@ class LongFile:
         columns = {name: _labels(whole, name, name != self.item) for name in self._key_columns}
         for name, other in ((self.item, self.person), (self.person, self.item)):
             _check_spellings(columns[name], columns[other], name, whole)
-        columns[self.response] = as_numbers(self._meanings(whole, columns[self.item]))
+        columns[self.response], declared = self._answers(whole, columns[self.item])
         for name in self.covariates:
             columns[name] = as_covariate(whole.columns[name], self.sheet.value_labels.get(name))
+        for name in self.facets:
+            columns[name] = np.asarray(columns[name])
         long = pd.DataFrame(columns, copy=False)
         try:
             return Responses.from_long(
-                long, self.person, self.item, self.response, facets=self.facets
+                long, self.person, self.item, self.response, facets=self.facets, **declared
             )
         except RaschError:
             self._check_repeats(long, whole)
@@ -113,33 +115,58 @@ class LongFile:
     def _key_columns(self) -> list[str]:
         return [self.person, self.item, *self.facets]
 
+    @property
+    def _may_parse_numbers(self) -> bool:
+        if by_item(self.options.categories) is not None:
+            return False
+        return codings([self.response], self.options, None)[0].keeps_missing_marks
+
     def _whole(self) -> Chunk:
         limits.FRAME_ROWS.check(self.sheet.n_rows)
         names = [*self._key_columns, self.response, *self.covariates]
         chunks = []
         with progress_bar(self.sheet.n_rows, self.sheet.where) as bar:
-            for chunk in self.sheet.chunks([self.response] * self.coding.keeps_missing_marks):
+            for chunk in self.sheet.chunks([self.response] * self._may_parse_numbers):
                 chunks.append(chunk)
                 bar.update(len(chunk))
         columns = {name: np.concatenate([c.columns[name] for c in chunks]) for name in names}
         return Chunk(self.sheet.where, np.concatenate([c.rows for c in chunks]), columns)
 
-    def _meanings(self, whole: Chunk, items: pd.Categorical) -> Array:
-        name = self.response
-        if self.key is None:
-            return scored(whole, [name], [whole.columns[name]], [None], self.coding)[0]
-        if not isinstance(self.key, Mapping | pd.Series):
+    def _codings(self, items: list[str]) -> list[Coding]:
+        key, labels = self.options.key, self.sheet.value_labels.get(self.response, {})
+        if key is not None and not isinstance(key, Mapping | pd.Series):
             raise RaschError(
                 "Rows of answers put the items in no fixed order, so the key must name them: "
                 f"{spelled(key='Q1=B,Q2=D')}."
             )
-        keys = np.array(keys_for(list(items.categories), self.key))
+        keys = keys_for(items, key)
+        return codings(items, self.options, self.sheet.where, keys, dict.fromkeys(items, labels))
+
+    def _answers(self, whole: Chunk, items: pd.Categorical) -> tuple[Any, dict[str, Any]]:
+        """The responses as their categories' labels, and the keywords that declare those."""
+        cells, coded = whole.columns[self.response], self._codings(list(items.categories))
+        kind_of, kinds = pd.factorize(np.array(coded, dtype=object))
         meanings = np.empty(len(whole), dtype=np.uint8)
-        for key in np.unique(keys):
-            rows = (keys == key)[items.codes]
-            part = whole.take(rows)
-            meanings[rows] = scored(part, [name], [part.columns[name]], [str(key)], self.coding)[0]
-        return meanings
+        for at, coding in enumerate(kinds):
+            rows = (kind_of == at)[items.codes] if len(kinds) > 1 else slice(None)
+            meanings[rows] = coding.meanings(cells[rows])
+        if meanings.max() == STRAY:
+            of_item = list(pd.Series(items.codes).groupby(items.codes).indices.values())
+            doubts = stray_doubts(
+                [cells[rows] for rows in of_item],
+                coded,
+                lambda item, row: whole.cell(of_item[item][row], self.response),
+            )
+            raise asking(whole.where, doubts, self.options)
+        if (scales := scales_of(coded)) is None:
+            return np.where(meanings == MISSING, np.float32("nan"), meanings), {}
+        labels = np.full((len(kinds), MISSING + 1), None)
+        for row, coding in zip(labels, kinds, strict=True):
+            row[: coding.scale.top + 1] = coding.scale.labels
+        codes, distinct = pd.factorize(labels.ravel())
+        codes = codes.reshape(labels.shape)[kind_of[items.codes], meanings]
+        declared = {"categories": dict(zip(items.categories, scales, strict=True))}
+        return pd.Categorical.from_codes(codes, distinct), declared
 
     def _check_repeats(self, long: pd.DataFrame, whole: Chunk) -> None:
         repeated = long.duplicated(self._key_columns).to_numpy()
@@ -155,7 +182,7 @@ class LongFile:
             ) from None
 
 
-def _only(candidates: list[Profile], option: str, sheet: Sheet) -> str:
+def _only(candidates: list[Column], option: str, sheet: Sheet) -> str:
     if len(candidates) == 1:
         return candidates[0].name
     names = [column.name for column in candidates] or sheet.names

@@ -9,7 +9,7 @@ from glmrasch.errors import RaschError, quoted
 from glmrasch.readers import words
 from glmrasch.readers.formats.sheet import Chunk, Sheet
 from glmrasch.readers.labels import cleaned_column
-from glmrasch.readers.layout.profile import Profile
+from glmrasch.readers.layout.column import Column
 from glmrasch.readers.options import Options, spelled
 
 _NO_ID = spelled(id="none")
@@ -20,7 +20,7 @@ def given_id(sheet: Sheet, options: Options) -> str | None:
     return None if declined else sheet.column(options.id)
 
 
-def named_id(columns: Collection[Profile], sheet: Sheet) -> str | None:
+def named_id(columns: Collection[Column], sheet: Sheet) -> str | None:
     """The column whose header says that it holds ids, if there is one."""
     columns = [c for c in columns if not c.is_binary or c.distinct_share == 1]
     ids = [c for c in columns if c.word in words.IDS]
@@ -36,7 +36,7 @@ def named_id(columns: Collection[Profile], sheet: Sheet) -> str | None:
     return next((column.name for column in distinct + names), None)
 
 
-def likely_id(columns: Collection[Profile], sheet: Sheet) -> str | None:
+def likely_id(columns: Collection[Column], sheet: Sheet) -> str | None:
     """The first column that is no item and has, or nearly has, a value for each row."""
     for column in columns:
         is_number = all(cell.replace(".", "", 1).lstrip("-").isdecimal() for cell in column.cells)

@@ -13,15 +13,15 @@ import pandas as pd
 
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
-from glmrasch.readers.coding import CORRECT, Coding, key_entries, keys_for, token
+from glmrasch.readers.coding import CORRECT, Coding, codings, key_entries, keys_for, token
 from glmrasch.readers.formats import strings
 from glmrasch.readers.formats.sheet import Sheet
 from glmrasch.readers.labels import cleaned
+from glmrasch.readers.layout.column import Column
 from glmrasch.readers.layout.persons import given_id, is_shared, likely_id, named_id
-from glmrasch.readers.layout.profile import Profile
 from glmrasch.readers.options import Options, spelled
 
-Profiles = dict[str, Profile]
+Columns = dict[str, Column]
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class Roles:
     id: str | None
     items: list[str]
     covariates: list[str]
-    keys: list[str | None]  # by item
+    codings: list[Coding]  # by item
     key_row: int | None
     count: str | None
     strings: str | None
     span: slice  # of the responses in a string
 
 
-def find_roles(sheet: Sheet, options: Options, profiles: Profiles) -> Roles:
+def find_roles(sheet: Sheet, options: Options, profiles: Columns) -> Roles:
     person, count = given_id(sheet, options), sheet.column(options.count)
     string_column, items = sheet.column(options.strings), sheet.columns(options.items)
     settled = {person, count, string_column, *sheet.columns(options.covariates)}
@@ -52,7 +52,7 @@ def find_roles(sheet: Sheet, options: Options, profiles: Profiles) -> Roles:
     if options.items is None and string_column is None:
         items = _keyed_items(free, key, key_row, sheet) if has_key else _items(free, sheet)
         if len(items) < 2:
-            string_column = _string_column(free, key, key_row, sheet)
+            string_column = _string_column(free, key, key_row, sheet, options)
         if string_column is None:
             _check_items(items, free, sheet)
     if key is None and key_row is not None:
@@ -80,7 +80,7 @@ def find_roles(sheet: Sheet, options: Options, profiles: Profiles) -> Roles:
     if not items:
         raise RaschError(f"{sheet.where} has no items.")
     key_number = None if key_row is None else int(sheet.head.rows[key_row])
-    keys = keys_for(items, key)
+    keys = codings(items, options, sheet.where, keys_for(items, key), sheet.value_labels)
     return Roles(person, items, covariates, keys, key_number, count, string_column, span)
 
 
@@ -90,7 +90,7 @@ def _key_row(sheet: Sheet, person: str | None) -> int | None:
     return 0 if words.word(label) in words.KEY_ROWS else None
 
 
-def _count_column(free: Profiles, person: str | None, sheet: Sheet) -> str | None:
+def _count_column(free: Columns, person: str | None, sheet: Sheet) -> str | None:
     """The column that says how many persons gave each pattern."""
     found = [p for p in free.values() if p.word in words.COUNTS | words.WEIGHTS and p.is_whole]
     found = [p for p in found if not p.is_binary or len(p.word) > 1]
@@ -117,7 +117,7 @@ def _may_be_counts(name: str, sheet: Sheet) -> RaschError:
     )
 
 
-def _check_no_counts(free: Profiles, columns: list[str], span: slice, sheet: Sheet) -> None:
+def _check_no_counts(free: Columns, columns: list[str], span: slice, sheet: Sheet) -> None:
     """Persons repeat each other's patterns. A list of most patterns, each once, is a table."""
     n_items = span.stop - (span.start or 0) or len(columns)
     if len(sheet.head) < max(2 ** min(n_items, 30) // 2, 4) or _repeats(columns, sheet):
@@ -127,7 +127,7 @@ def _check_no_counts(free: Profiles, columns: list[str], span: slice, sheet: She
             raise _may_be_counts(column.name, sheet)
 
 
-def _items(free: Profiles, sheet: Sheet) -> list[str]:
+def _items(free: Columns, sheet: Sheet) -> list[str]:
     """The columns of responses, with those that only a few cells keep from being so.
 
     The latter are refused when they are scored, at their first bad cell.
@@ -149,11 +149,11 @@ def _items(free: Profiles, sheet: Sheet) -> list[str]:
     return [name for name in free if name in items]
 
 
-def _is_covariate(column: Profile) -> bool:
+def _is_covariate(column: Column) -> bool:
     return column.reads_like_covariate or column.word in words.IDS
 
 
-def _is_spoilt(column: Profile) -> bool:
+def _is_spoilt(column: Column) -> bool:
     """Whether a column looks like responses with some bad cells."""
     if not column.strays or column.is_row_number or column.word in words.TOTALS:
         return False
@@ -162,10 +162,13 @@ def _is_spoilt(column: Profile) -> bool:
     if _is_covariate(column):
         return column.has_both and column.binary_share >= 0.5
     few_strays = len(column.strays) <= (4 if column.has_both else 2)
+    is_small = sum(n for c, n in column.cells.items() if len(token(c)) == 1 and token(c).isdigit())
+    if 2 * is_small > column.cells.total() and words.stem(column.name):
+        return True
     return column.binary_share >= 0.5 or (column.binary_share > 0 and few_strays)
 
 
-def _keyed_items(free: Profiles, key: Any, key_row: int | None, sheet: Sheet) -> list[str]:
+def _keyed_items(free: Columns, key: Any, key_row: int | None, sheet: Sheet) -> list[str]:
     """The columns of choices."""
     if isinstance(key, Mapping | pd.Series):
         named = {cleaned(item) for item, _ in key.items()}
@@ -176,7 +179,7 @@ def _keyed_items(free: Profiles, key: Any, key_row: int | None, sheet: Sheet) ->
         return [name for name in keyed if len(token(cells[name])) <= 2] or keyed
     longest = max((len(token(entry)) for entry in key_entries(key)), default=1)
 
-    def holds_choices(column: Profile) -> bool:
+    def holds_choices(column: Column) -> bool:
         short = sum(column.cells[cell] for cell in column.meanings if len(token(cell)) <= longest)
         is_short = 2 * short >= sum(column.cells[cell] for cell in column.meanings)
         return is_short and not _is_covariate(column) and column.word not in words.TOTALS
@@ -191,23 +194,29 @@ def _is_key_cell(cell: str) -> bool:
     return bool(cell) and words.word(cell) not in words.KEY_ROWS
 
 
-def _string_column(free: Profiles, key: Any, key_row: int | None, sheet: Sheet) -> str | None:
+def _string_column(
+    free: Columns, key: Any, key_row: int | None, sheet: Sheet, options: Options
+) -> str | None:
     columns = {name: list(p.cells.keys() - {""}) for name, p in free.items() if not p.is_row_number}
     if key is None and key_row is not None:
         keyed = _keyed_items(free, key, key_row, sheet)
         return keyed[0] if keyed else None
     length = None if key is None else len(key_entries(key))
-    return strings.find_strings({n: sorted(c) for n, c in columns.items()}, length, sheet.where)
+    coding = codings(["I1"], options, None)[0]
+    return strings.find_strings(
+        {n: sorted(c) for n, c in columns.items()}, length, coding, sheet.where
+    )
 
 
-def _check_items(items: list[str], free: Profiles, sheet: Sheet) -> None:
+def _check_items(items: list[str], free: Columns, sheet: Sheet) -> None:
     if len(items) < 2:
         seen = Counter(cell for column in free.values() for cell in column.meanings)
         raise RaschError(
             f"{sheet.where}: found {'only one column' if items else 'no columns'} of 0 and 1 among "
             f"{listed(sheet.names)}. The commonest cells are "
             f"{listed([cell[:40] for cell, _ in seen.most_common(4)]) or 'empty'}. Score choices "
-            "with key= (--key) and other codes with correct= and wrong= (--correct, --wrong). "
+            "with key= (--key), ratings with categories= (--categories), and other codes with "
+            "correct= and wrong= (--correct, --wrong). "
             "If each row is one answer, give item= and response= (--item, --response)."
         )
     has_header = len(sheet.unnamed) < len(sheet.names)
@@ -240,7 +249,7 @@ def _stands_apart(name: str, items: list[str]) -> bool:
     return starts_at_one and len({words.stem(item) for item in series}) == 1
 
 
-def _check_no_total(free: Profiles, items: list[str], sheet: Sheet) -> None:
+def _check_no_total(free: Columns, items: list[str], sheet: Sheet) -> None:
     totals = [p for p in free.values() if p.is_whole and not p.is_row_number]
     if not totals or not items:
         return

@@ -10,16 +10,20 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.base import limits
+from glmrasch.data.labels import checked_labels
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, counted, listed, quoted
 from glmrasch.readers import words
-from glmrasch.readers.coding import Coding, token
+from glmrasch.readers.coding import STRAY, token
+from glmrasch.readers.doubts import Doubt, asking
 from glmrasch.readers.formats import sizes, strings
 from glmrasch.readers.formats.sheet import Chunk, Sheet
 from glmrasch.readers.labels import as_covariate, as_labels, cleaned, cleaned_column
 from glmrasch.readers.layout import persons
 from glmrasch.readers.layout.roles import Roles
-from glmrasch.readers.layout.scoring import as_numbers, scored
+from glmrasch.readers.layout.scoring import meanings_of, scales_of, scored
+from glmrasch.readers.layout.strays import odd_rows, stray_doubts
+from glmrasch.readers.options import Options
 from glmrasch.readers.progress import progress_bar
 
 
@@ -37,7 +41,7 @@ class Part:
 class WideFile:
     sheet: Sheet
     roles: Roles
-    coding: Coding
+    options: Options
 
     @property
     def n_cells(self) -> int:
@@ -53,14 +57,14 @@ class WideFile:
         ]
         if roles.count:
             facts.append(f"counts of persons in {quoted(roles.count)}")
-        if roles.keys[0] is not None:
+        if roles.codings[0].right:
             key = f"the key in row {roles.key_row}" if roles.key_row else "the key"
             facts.append(f"every choice that differs from {key} is wrong")
         return f"{self.sheet.where}: {'; '.join(facts)}."
 
     def _chunks(self) -> Iterator[Chunk]:
         roles = self.roles
-        as_typed = roles.strings or not self.coding.keeps_missing_marks
+        as_typed = roles.strings or not all(c.keeps_missing_marks for c in roles.codings)
         for at, chunk in enumerate(self.sheet.chunks(() if as_typed else roles.items)):
             if not at and roles.key_row:
                 chunk = chunk.take(slice(1, None))
@@ -87,13 +91,26 @@ class WideFile:
 
     def _part(self, chunk: Chunk) -> Part:
         roles = self.roles
-        no_person = words.SUMMARY_ROWS | (words.KEY_ROWS if roles.keys[0] else set())
+        no_person = words.SUMMARY_ROWS | (words.KEY_ROWS if roles.codings[0].right else set())
         ids = persons.ids_of(chunk, roles.id, no_person) if roles.id else None
         if roles.strings:
             columns = strings.item_columns(chunk, roles.strings, roles.span)
         else:
             columns = [chunk.columns[item] for item in roles.items]
-        meanings = scored(chunk, roles.items, columns, roles.keys, self.coding)
+        meanings = meanings_of(columns, roles.codings)
+        if meanings.max() == STRAY:
+            odd = odd_rows(columns, meanings)
+            doubts = [
+                Doubt(f"row {row} may hold totals or notes, not a person's answers.", {"skip": row})
+                for row in chunk.rows[odd].tolist()
+            ]
+            rest = np.delete(np.arange(len(chunk)), odd)
+            doubts += stray_doubts(
+                [cells[rest] for cells in columns],
+                roles.codings,
+                lambda item, row: chunk.cell(rest[row], roles.items[item]),
+            )
+            raise asking(chunk.where, doubts, self.options)
         counts = _counts(chunk, roles.count) if roles.count else None
         return Part(meanings, ids, counts, [chunk.columns[name] for name in roles.covariates])
 
@@ -123,8 +140,9 @@ class WideFile:
         parts.clear()
         if not n_persons:
             raise RaschError(f"{self.sheet.where}: every count is 0.")
-        wide = pd.DataFrame(as_numbers(meanings).T, labels, roles.items, copy=False)
-        return Responses(wide, pd.DataFrame(covariates, labels) if covariates else None)
+        named, items = checked_labels(labels, "person"), pd.Index(roles.items, name="item")
+        data = Responses.from_counts(named, items, *scored(meanings, scales_of(roles.codings)))
+        return data.with_covariates(pd.DataFrame(covariates, labels) if covariates else None)
 
 
 def _joined(ids: list[Array]) -> Array:

@@ -14,7 +14,7 @@ from glmrasch.readers.options import Options
 from glmrasch.readers.programs.columns import from_columns
 from glmrasch.readers.programs.conquest import is_conquest, read_conquest
 from glmrasch.readers.programs.output import Output
-from glmrasch.readers.programs.tables import frame_table, table, text_table
+from glmrasch.readers.programs.tables import frame_table, split, table
 from glmrasch.readers.programs.winsteps import is_winsteps, read_winsteps
 
 
@@ -36,7 +36,7 @@ def read_output(given: Any, column: str | None = None) -> Output:
             return read_winsteps(lines, path.name, column)
         if is_conquest(lines):
             return read_conquest(lines, path.name)
-        return from_columns(text_table(lines, path.name), path.name, column)
+        return from_columns(table(split(lines, path.name), path.name), path.name, column)
     if isinstance(given, dict) or (isinstance(given, list | np.ndarray) and np.ndim(given) == 1):
         given = pd.Series(given)
     if isinstance(given, pd.Series):

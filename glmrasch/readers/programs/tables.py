@@ -1,29 +1,23 @@
 """Delimited text and pandas objects → columns of text."""
 
-import csv
-from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmrasch.errors import RaschError, counted
+from glmrasch.readers.formats.grid import lacks_row_names
+from glmrasch.readers.formats.separators import dialect_of, split_rows
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.programs.columns import Columns
 from glmrasch.readers.programs.numbers import is_fraction, is_number, is_number_or_gap
 
-_SEPARATORS = "\t;,| "  # on a tie the first wins: commas between semicolons are decimal
 
-
-def split(lines: list[str], separator: str, where: str) -> list[list[str]]:
-    """The cells of each line."""
-    if separator == " ":
-        lines = [line.strip() for line in lines]
-    try:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in rows]
-    except csv.Error as error:
-        raise RaschError(f"{where} is not a table: {error}.") from error
+def split(lines: list[str], where: str, separator: str | None = None) -> list[list[str]]:
+    """The cells of each line. Only lines with a digit can tell the separator."""
+    sample = [line for line in lines[:200] if any(map(str.isdigit, line))]
+    rows = split_rows(lines, dialect_of(sample, separator), where)
+    return [[cell.strip() for cell in cells] for _, cells in rows]
 
 
 def as_columns(names: list[str], rows: list[list[str]]) -> Columns:
@@ -36,21 +30,8 @@ def as_columns(names: list[str], rows: list[list[str]]) -> Columns:
     return columns
 
 
-def text_table(lines: list[str], where: str) -> Columns:
-    """A table with or without a header, below any title."""
-    lines = [line for line in lines if line.strip(_SEPARATORS + '"')]
-
-    def rows_of_one_width(separator: str) -> int:
-        rows = split(lines[:200], separator, where)
-        widths = Counter(len(row) for row in rows if len(row) > 1 and any(map(is_number, row)))
-        return max(widths.values(), default=0)
-
-    separator = max(_SEPARATORS, key=rows_of_one_width)
-    return table(split(lines, separator, where), where)
-
-
 def table(rows: list[list[str]], where: str) -> Columns:
-    """The rows of numbers, under the row before them."""
+    """The rows of numbers below any title, under the row before them."""
     rows = [row for row in rows if any(row)]
     numbered = [at for at, row in enumerate(rows) if any(map(is_number, row))]
     if not numbered:
@@ -67,7 +48,7 @@ def table(rows: list[list[str]], where: str) -> Columns:
                 f"and the table is {width} wide."
             )
     names = rows[first - 1] if first else []
-    if len(names) == width - 1 > 0:  # R's write.table has no header over the row names
+    if lacks_row_names(names, rows[first:]):
         names = ["", *names]
     if len(names) != width:
         names = [f"column {at + 1}" if at or width == 1 else "" for at in range(width)]

@@ -32,7 +32,7 @@ def read_winsteps(lines: list[str], where: str, column: str | None = None) -> Ou
         names = table[0].split()
         rows = [line.split(maxsplit=len(names) - 1) for line in table[1:]]
     else:
-        names, *rows = split(table, header[1], where)
+        names, *rows = split(table, where, header[1])
     for row in rows:
         if len(row) == len(names) - 1 and names[-1].upper() == "NAME":
             row.append("")

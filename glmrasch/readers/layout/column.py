@@ -6,31 +6,26 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
 from glmrasch.readers import words
-from glmrasch.readers.coding import CORRECT, MISSING, STRAY, WRONG, Coding, token
+from glmrasch.readers.coding import CORRECT, MISSING, STRAY, WRONG, Coding, codings, token
 from glmrasch.readers.formats.sheet import Sheet
-from glmrasch.readers.labels import cleaned
+from glmrasch.readers.layout.strays import tally
+from glmrasch.readers.options import Options
 
 
 @dataclass(frozen=True)
-class Profile:
+class Column:
     name: str
     cells: Counter[str]  # as text, with how often each occurs
     coding: Coding
 
     @classmethod
-    def all_of(cls, sheet: Sheet, coding: Coding) -> dict[str, Profile]:
-        profiles = {}
-        for name, column in sheet.head.columns.items():
-            cells: Counter[str] = Counter()
-            codes, distinct = pd.factorize(column.astype(object), use_na_sentinel=False)
-            for cell, count in zip(distinct, np.bincount(codes).tolist(), strict=True):
-                cells[cleaned(cell)] += count
-            profiles[name] = cls(name, cells, coding)
-        return profiles
+    def all_of(cls, sheet: Sheet, options: Options) -> dict[str, Column]:
+        coded = codings(sheet.names, options, None, value_labels=sheet.value_labels)
+        return {
+            name: cls(name, tally(cells), coding)
+            for (name, cells), coding in zip(sheet.head.columns.items(), coded, strict=True)
+        }
 
     @cached_property
     def word(self) -> str:

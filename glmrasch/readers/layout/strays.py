@@ -1,0 +1,152 @@
+"""Cells that are no response, and the options under which they would be."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmrasch._typing import Array
+from glmrasch.base import limits
+from glmrasch.data.advice import fitting_categories
+from glmrasch.data.categories import RIGHT_WRONG, key
+from glmrasch.errors import listed, quoted
+from glmrasch.readers import words
+from glmrasch.readers.coding import MISSING, STRAY, Coding, token
+from glmrasch.readers.doubts import Doubt
+from glmrasch.readers.labels import cleaned
+from glmrasch.readers.options import spelled
+
+# Numbers that conventionally mean not answered. No other number is ever advised away.
+_MISSING_CODE = re.compile(r"-\d+|[89]|77+|88+|9+[6-9]")
+_RARE = 0.2  # text in more of the cells is a choice or a rating, not a mark for a gap
+_MOST_ODD_ROWS = 3
+
+Place = Callable[[int, int], str]  # from the item's position and the row's
+
+
+def tally(cells: Array) -> Counter[str]:
+    """The cells as text, with how often each occurs."""
+    counts: Counter[str] = Counter()
+    plain = cells.astype(object) if cells.dtype.kind in "UM" else cells
+    codes, distinct = pd.factorize(plain, use_na_sentinel=False)
+    for cell, count in zip(distinct, np.bincount(codes).tolist(), strict=True):
+        counts[cleaned(cell)] += count
+    return counts
+
+
+def odd_rows(columns: Sequence[Array], meanings: Array) -> list[int]:
+    """The rows that are mostly strays of their own, as totals and notes are."""
+    stray = meanings == STRAY
+    rows = np.flatnonzero((2 * stray.sum(axis=0) > len(columns)) & (len(columns) > 1))
+    if not 0 < len(rows) <= min(_MOST_ODD_ROWS, stray.shape[1] // 3):
+        return []
+    elsewhere = {token(cell) for cells in columns for cell in tally(np.delete(cells, rows))}
+    own = ([token(cells[row]) for cells in columns] for row in rows)
+    return [
+        row
+        for row, codes in zip(rows.tolist(), own, strict=True)
+        if 2 * sum(code not in elsewhere for code in codes) > len(codes)
+        and not all(map(_MISSING_CODE.fullmatch, codes))
+    ]
+
+
+def stray_doubts(columns: Sequence[Array], codings: Sequence[Coding], place: Place) -> list[Doubt]:
+    """One doubt for each kind of cell that is no response. `columns` holds each item's cells."""
+    seen: list[Counter[str]] = []  # by item: the tokens that are not missing
+    strays: dict[str, int] = {}  # the first item that has each
+    for at, (cells, coding) in enumerate(zip(columns, codings, strict=True)):
+        seen.append(Counter())
+        for cell, count in tally(cells).items():
+            meaning = coding.meaning(code := token(cell))
+            if meaning != MISSING:
+                seen[at][code] += count
+            if meaning == STRAY:
+                strays.setdefault(code, at)
+
+    def found(codes: Sequence[str]) -> str:
+        at = strays[codes[0]]
+        row, cell = next((n, c) for n, c in enumerate(columns[at]) if token(c) == codes[0])
+        more = f", nor {'is' if len(codes) == 2 else 'are'} {listed(codes[1:])}" * (len(codes) > 1)
+        return f"{place(at, row)}: {quoted(cleaned(cell)[:40])} {_fault(codings[at])}{more}."
+
+    everything: Counter[str] = Counter()
+    for counts in seen:
+        everything.update(counts)
+    undeclared = [code for code, at in strays.items() if _is_plain(codings[at])]
+    answers = [code for code in undeclared if code in words.YES | words.NO]
+    gaps = [code for code in _gaps(list(strays), everything) if code not in answers]
+    others = [code for code in strays if code not in {*answers, *gaps}]
+    doubts = []
+    if gaps:
+        codes = [int(code) if re.fullmatch(r"-?[0-9]{1,9}", code) else code for code in gaps]
+        wrong = spelled(wrong=codes[0] if len(codes) == 1 else ",".join(gaps))
+        text = f"It may mean not answered. If it counts as wrong, give {wrong} instead."
+        doubts.append(Doubt(f"{found(gaps)} {text}", {"missing": codes}))
+    if answers:
+        pair = {
+            name: [code for code in everything if code in {number, *said}]
+            for name, number, said in (("correct", "1", words.YES), ("wrong", "0", words.NO))
+        }
+        text = f"{found(answers)} These words may stand for 1 and 0."
+        doubts.append(Doubt(text, {name: codes for name, codes in pair.items() if codes}))
+    if others:
+        by_item = [set(counts).difference(gaps, answers) for counts in seen]
+        is_open = all(coding.scale is None and not coding.right for coding in codings)
+        text, options = _as_categories(by_item) if is_open else (_declared(codings), {})
+        doubts.append(Doubt(f"{found(others)} {text}", options))
+    return doubts
+
+
+def _is_plain(coding: Coding) -> bool:
+    return not coding.right and (coding.scale or RIGHT_WRONG).labels == RIGHT_WRONG.labels
+
+
+def _fault(coding: Coding) -> str:
+    if coding.right:
+        return f"is not a choice like the key's {quoted(coding.right[0].upper())}"
+    if coding.scale is None or _is_plain(coding):
+        return "is not 0, 1 or missing"
+    if coding.scale.open:
+        return f"is not a score from 0 to {coding.scale.top}"
+    return f"is not among the categories {coding.scale}"
+
+
+def _gaps(strays: list[str], counts: Mapping[str, int]) -> list[str]:
+    """The strays that may mean not answered: a usual code apart from the scores, or rare text."""
+    numbers = {code: number for code in counts if isinstance(number := key(code), float)}
+    scores = {number for code, number in numbers.items() if not _MISSING_CODE.fullmatch(code)}
+    for number in sorted(numbers.values(), key=abs):  # a scale may run on to 9, or down to -3
+        if {number - 1, number + 1} & scores and (number != -1 or -2 in numbers.values()):
+            scores.add(number)
+    texts = [code for code in strays if code not in numbers]
+    n_words = sum(count for code, count in counts.items() if code not in numbers)
+    total = sum(counts.values())
+    is_rare = sum(counts[code] for code in texts) <= _RARE * total and 2 * n_words <= total
+    return [
+        code for code in strays if (numbers[code] not in scores if code in numbers else is_rare)
+    ]
+
+
+def _as_categories(by_item: list[set[str]]) -> tuple[str, dict[str, Any]]:
+    values = [set(map(key, codes)) for codes in by_item]
+    distinct: set[Any] = set().union(*values)
+    if len(distinct) > limits.CATEGORIES.most or not all(isinstance(v, float) for v in distinct):
+        return (
+            "Score choices with key= (--key), or list ordered categories, lowest first, with "
+            "categories= (--categories). Leave out a column that is no item with covariates= "
+            "(--covariates).",
+            {},
+        )
+    text = "The answers may be ordered categories. If it is a slip, mend the cell instead."
+    fitting = fitting_categories(values)
+    if isinstance(fitting, range):
+        return text, {"categories": f"{fitting[0]}:{fitting[-1]}"}
+    return text, {"categories": fitting or ",".join(map(token, sorted(distinct)))}
+
+
+def _declared(codings: Sequence[Coding]) -> str:
+    option = "key= (--key)" if any(c.right for c in codings) else "categories= (--categories)"
+    return f"Mend the cell or {option}. A code for not answered goes in missing= (--missing)."
