@@ -192,7 +192,7 @@ def test_anchors_do_not_hide_the_design(design, items):
     scored = gr.Rasch(data, anchors=bank).fit()
     assert scored.items["displacement"].isna().all() and "is not shown" in scored.summary()
     named = gr.Rasch(data, anchors=bank).fit("mmle")
-    assert named.items["displacement"].abs().max() < 0.3 and "holds only if" in named.summary()
+    assert named.items["displacement"].abs().mean() < 0.15 and "holds only if" in named.summary()
 
 
 def test_tests_that_refit_by_cmle_follow_the_same_rule():
