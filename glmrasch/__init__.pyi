@@ -24,6 +24,7 @@ from glmrasch.models.bias import jmle_limit as jmle_limit
 from glmrasch.models.comparison import compare as compare
 from glmrasch.models.paired.games import to_contests as to_contests
 from glmrasch.models.paired.model import PairedComparison as PairedComparison
+from glmrasch.models.priors import plausible_values as plausible_values
 from glmrasch.models.rasch import Rasch as Rasch
 from glmrasch.models.results import Results as Results
 from glmrasch.models.scoring import information as information

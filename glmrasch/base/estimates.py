@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from glmrasch._typing import Array, Matrix
+from glmrasch._typing import Array, Hypotheses, Matrix
 from glmrasch.errors import RaschError, listed
+
+if TYPE_CHECKING:
+    from statsmodels.stats.contrast import ContrastResults
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,26 @@ class ChiSquareTest:
         return f"{self.name}: {self.statistic:.3f} on {self.df} df, corrected p = {self.pvalue:.3g}"
 
 
+@dataclass(frozen=True)
+class FTest:
+    """A test statistic with an F reference distribution."""
+
+    name: str
+    statistic: float
+    df: int
+    df_denom: float
+
+    @property
+    def pvalue(self) -> float:
+        from scipy.special import fdtrc
+
+        return float(fdtrc(self.df, self.df_denom, self.statistic))
+
+    def __repr__(self) -> str:
+        degrees = f"{self.df}, {self.df_denom:g}"
+        return f"{self.name}: F({degrees}) = {self.statistic:.3f}, p = {self.pvalue:.3g}"
+
+
 def critical_value(alpha: float) -> float:
     """The normal quantile of a two-sided 1 − alpha interval."""
     if not 0 < alpha < 1:
@@ -56,6 +80,8 @@ class Estimates:
     labels: pd.Index
     values: Array
     cov: Array
+    # Given this, intervals and tests use t and F, as statsmodels does under `use_t=True`.
+    df_t: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = self.cov.flags.writeable = False
@@ -69,16 +95,42 @@ class Estimates:
         errors = np.sqrt(np.maximum(self.cov.diagonal(), 0))
         return pd.Series(errors, self.labels.copy(), name="se")
 
+    @property
+    def tvalues(self) -> pd.Series:
+        """Each estimate over its standard error; NaN for one that is fixed."""
+        errors = self.bse
+        return (self.params / errors.where(errors > 0)).rename("z" if self.df_t is None else "t")
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Two-sided, against 0."""
+        far = self.tvalues.abs()
+        if self.df_t is None:
+            return (far / math.sqrt(2)).map(math.erfc).astype(float).rename("p")
+        from scipy.special import stdtr
+
+        return (2 * stdtr(self.df_t, -far)).rename("p")
+
     def cov_params(self) -> pd.DataFrame:
         return pd.DataFrame(self.cov, self.labels.copy(), self.labels.copy(), copy=True)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals that cover with probability 1 − alpha."""
         margin = critical_value(alpha) * self.bse
+        if self.df_t is not None:
+            from scipy.special import stdtrit
+
+            margin = -stdtrit(self.df_t, alpha / 2) * self.bse
         return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
 
     def to_frame(self) -> pd.DataFrame:
         return pd.concat([self.params, self.bse], axis=1)
+
+    def coefficient_table(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Estimates, errors, tests against 0 and intervals."""
+        return pd.concat(
+            [self.to_frame(), self.tvalues, self.pvalues, self.conf_int(alpha)], axis=1
+        )
 
     def transform(self, matrix: Matrix, labels: Any, offset: Array | float = 0.0) -> Estimates:
         """The estimates of `offset + matrix @ params`. A variance of mere rounding becomes 0."""
@@ -86,9 +138,9 @@ class Estimates:
         fixed = cov.diagonal() <= 1e-14 * (abs(matrix) @ self.bse.to_numpy()) ** 2
         cov[fixed], cov[:, fixed] = 0, 0
         index = labels if isinstance(labels, pd.Index) else pd.Index(labels)
-        return Estimates(index, offset + matrix @ self.values, cov)
+        return Estimates(index, offset + matrix @ self.values, cov, df_t=self.df_t)
 
-    def t_test(self, hypotheses: Any) -> Any:
+    def t_test(self, hypotheses: Hypotheses) -> ContrastResults:
         """Test linear contrasts one by one; returns statsmodels' `ContrastResults`.
 
         Give text such as "I1 = I2, I3 = 0", a mapping from label to weight, a frame of such
@@ -101,18 +153,24 @@ class Estimates:
         if not sd.all():
             raise RaschError("The restriction or the anchors fix this contrast: it has no test.")
         z = (contrasts.values - null) / sd
+        if self.df_t is not None:
+            return ContrastResults(effect=contrasts.values, t=z, sd=sd, df_denom=self.df_t)
         return ContrastResults(effect=contrasts.values, statistic=z, sd=sd, distribution="norm")
 
-    def wald_test(self, hypotheses: Any) -> ChiSquareTest:
+    def wald_test(self, hypotheses: Hypotheses) -> ChiSquareTest | FTest:
         """Test linear contrasts jointly. Those that the restriction implies count no degree."""
         contrasts, null = self._contrasts(hypotheses)
         scale = np.where(contrasts.bse > 0, contrasts.bse, 1)
         variances, axes = np.linalg.eigh(contrasts.cov / np.outer(scale, scale))
         gaps, varies = ((contrasts.values - null) / scale) @ axes, variances > 1e-10
         if not varies.any() or np.abs(gaps[~varies]).max(initial=0) > 1e-6:
-            raise RaschError("The restriction or the anchors already settle this hypothesis.")
+            few = ", or there are too few clusters to test it" * (self.df_t is not None)
+            raise RaschError(f"The restriction or the anchors already settle this hypothesis{few}.")
         statistic = float((gaps[varies] ** 2 / variances[varies]).sum())
-        return ChiSquareTest("Wald test", statistic, int(varies.sum()))
+        df = int(varies.sum())
+        if self.df_t is None:
+            return ChiSquareTest("Wald test", statistic, df)
+        return FTest("Wald test", statistic / df, df, self.df_t)
 
     def _contrasts(self, hypotheses: Any) -> tuple[Estimates, Array]:
         from patsy import PatsyError

@@ -54,6 +54,9 @@ DESIGN_CELLS = Limit(
     "cells in the formula's design matrix",
     "Round or bin the continuous covariates, or use a sample of the persons.",
 )
+SPREADS = Limit(
+    200, "groups in variance=", "Each needs many persons for its standard deviation. Merge groups."
+)
 QUADRATURE = Limit(
     200_000_000,
     "cells (score groups or design rows × quadrature nodes)",

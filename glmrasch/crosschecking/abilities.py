@@ -41,7 +41,7 @@ def _posterior_mean(groups: ScoreGroups, difficulty: Array, solution: CentredSol
         return None
     if solution.nodes is None:
         mean = np.array([solution.mean])
-        return expected_abilities(groups.cells, groups.score, difficulty, mean, solution.sd)
+        return expected_abilities(groups.cells, groups.score, difficulty, mean, np.array([solution.sd]))
     prior = (solution.nodes - solution.mean) / solution.sd
     weights = grid_posterior(groups, difficulty, solution.nodes, prior)
     first = weights @ solution.nodes

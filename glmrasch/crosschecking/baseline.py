@@ -77,11 +77,11 @@ class Baseline:
         result = self.result(method)
         groups, ability = result.problem.groups, result.fit.ability
         if population := result.fit.population:
-            return CentredSolution(result.difficulty, population.mean, population.sd)
+            return CentredSolution(result.difficulty.to_numpy(), population.mean, population.sd)
         if result.fitted_by.likelihood == "joint" and ability is not None:
             mean = float(np.average(ability, weights=groups.weight))
-            return CentredSolution(result.difficulty, mean, joint=(groups, ability))
-        return CentredSolution(result.difficulty)
+            return CentredSolution(result.difficulty.to_numpy(), mean, joint=(groups, ability))
+        return CentredSolution(result.difficulty.to_numpy())
 
     def scored_on(self, items: Array) -> tuple[ScoreGroups, Array]:
         """The score groups on some items, and each person's group: −1 for no answer to them."""

@@ -149,18 +149,25 @@ def pooled(item: Hashable, one: Scale, other: Scale) -> Scale:
     return one
 
 
-def require_same_categories(old: pd.Index, before: Scales, new: pd.Index, after: Scales) -> None:
-    """Anchors hold only where an item is scored as it was. Its codes may have changed."""
+def require_same_categories(
+    old: pd.Index, before: Scales, new: pd.Index, after: Scales, fewer: bool = False
+) -> None:
+    """A calibration holds only where an item is scored as it was. Its codes may have changed.
+
+    An open scale may have grown since or, with `fewer`, may end short.
+    """
     for item, at, scale in zip(
         new, old.get_indexer(new), after or repeat(RIGHT_WRONG), strict=False
     ):
         known = before[at] if before and at >= 0 else RIGHT_WRONG
-        grew = known.open and known.top < scale.top
+        grew = (known.open and known.top < scale.top) or (
+            fewer and scale.open and scale.top < known.top
+        )
         flipped = list(map(key, known.by_score[::-1])) == list(map(key, scale.by_score))
         if at >= 0 and (flipped or (known.top != scale.top and not grew)):
             raise RaschError(
                 f"Item {quoted(item)} has the categories {listed(known.by_score, 12)} in the "
-                f"anchors and {listed(scale.by_score, 12)} in the data. Give the data the same "
+                f"calibration and {listed(scale.by_score, 12)} in the data. Give the data the same "
                 "categories= and reverse=."
             )
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.errors import RaschError, counted, listed, quoted
 
 
 def checked_labels(labels: pd.Index, kind: str) -> pd.Index:
@@ -35,6 +36,26 @@ def aligned(covariates: pd.DataFrame | pd.Series, labels: pd.Index, kind: str) -
             f"They are matched by label, so index them by {kind}."
         )
     return frame.iloc[rows].set_axis(labels)
+
+
+def by_person(covariates: pd.DataFrame, given: Any, option: str) -> pd.Series:
+    """One value for each person: from a covariate's name, a Series by label, or values in order."""
+    persons = covariates.index
+    if isinstance(given, pd.Series):
+        return aligned(given, persons, "person").iloc[:, 0]
+    if np.ndim(given) == 0:
+        if given not in covariates.columns:
+            raise RaschError(
+                f"There is no person covariate {quoted(given)}. The data have "
+                f"{listed(covariates.columns) or 'none'}. Name one, or give a value per person."
+            )
+        return covariates[given]
+    if np.shape(given) != (len(persons),):
+        raise RaschError(
+            f"`{option}` needs one label for each of the {counted(len(persons), 'person')}, "
+            f"and has the shape {np.shape(given)}."
+        )
+    return pd.Series(given, persons)
 
 
 def require_columns(frame: pd.DataFrame, names: Sequence[Any]) -> None:

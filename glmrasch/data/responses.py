@@ -289,6 +289,17 @@ class Responses(Frozen):
         return f"<Responses: {persons}, {items}{described(self.scales)}, {answers}{covariates}>"
 
 
+def answer_labels(data: Responses) -> pd.MultiIndex:
+    """The person, item and any facets of each answer, person by person."""
+    rows, columns = data.counts.cells.coordinates()
+    facets = {name: pd.factorize(column) for name, column in data.facets.items()}
+    return pd.MultiIndex(
+        [data.persons, data.items, *(levels for _, levels in facets.values())],
+        [rows, data.column_item[columns], *(codes[columns] for codes, _ in facets.values())],
+        names=["person", "item", *facets],
+    )
+
+
 def _blank() -> Responses:
     return Responses.__new__(Responses)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from glmrasch._typing import Frame
 from glmrasch.base import limits
 from glmrasch.data.categories import (
     RIGHT_WRONG,
@@ -120,6 +121,9 @@ def _stack(tables: list[ScoreTable], items: pd.Index, steps: Steps | None) -> Co
         for level in levels
     )
     return Counts.of_groups(cells, [unflatten(cells, values[order]) for values in flat], count)
+
+
+Data: TypeAlias = Responses | ScoreTable | Frame
 
 
 def as_data(data: Any) -> Responses | ScoreTable:

@@ -1,8 +1,8 @@
 """Anchors as users give them → a difficulty for some items, and thresholds for some."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,11 @@ class Calibration:
     def as_anchors(self, items: pd.Index, scales: Scales) -> pd.Series:
         """For data with these items: difficulties by item, and thresholds by (item, step)."""
         raise NotImplementedError
+
+
+AnchorsLike: TypeAlias = (
+    Calibration | Mapping[Hashable, float | Sequence[float]] | pd.Series | pd.DataFrame
+)
 
 
 @dataclass(frozen=True, eq=False)

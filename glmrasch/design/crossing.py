@@ -15,7 +15,7 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
-from glmrasch.design.formula import Coding, Formula, product
+from glmrasch.design.formula import FactorColumns, Formula, product
 from glmrasch.design.virtual import row_numbers
 
 
@@ -62,7 +62,7 @@ class Crossing:
 
 
 def _factored(
-    codings: list[Coding], items: pd.DataFrame, conditions: pd.DataFrame
+    codings: list[FactorColumns], items: pd.DataFrame, conditions: pd.DataFrame
 ) -> Iterator[tuple[Matrix, tuple[Array, ...]]]:
     """One run of columns: its features, and its entries.
 

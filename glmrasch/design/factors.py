@@ -40,6 +40,8 @@ class Factor:
                 "levels": values.levels,
             }
             values = values.data
+            if coding["levels"] is None and np.ndim(values) == 1:
+                values = pd.Categorical(values)  # or a level would be named as np.int64(2)
         if np.shape(values)[:1] != (len(rows),):
             raise RaschError(f"The term {quoted(self.code)} does not give one value for each row.")
         is_category = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)

@@ -21,8 +21,13 @@ from glmrasch.errors import RaschError, listed, quoted
 Source = Callable[[list[str]], tuple[pd.DataFrame, Array]]
 
 
+def every_row(frame: pd.DataFrame, _: list[str]) -> tuple[pd.DataFrame, Array]:
+    """The source of a formula over the rows of one frame."""
+    return frame, np.arange(len(frame))
+
+
 @dataclass(frozen=True, eq=False)
-class Coding:
+class FactorColumns:
     """One factor's columns in one term: its numbers, or a contrast of its levels."""
 
     factor: Factor
@@ -48,21 +53,29 @@ def _labels(values: Any) -> pd.Index:
     return pd.Index(list(values), dtype=object, tupleize_cols=False)
 
 
-def product(codings: list[Coding], count: int, frame: pd.DataFrame | None = None) -> Matrix:
+def product(codings: list[FactorColumns], count: int, frame: pd.DataFrame | None = None) -> Matrix:
     """The columns of an interaction on `count` rows. The first factor varies fastest."""
     ones = sparse.csr_array(np.ones((count, 1)))
     return reduce(row_products, (coding.columns(frame) for coding in codings), ones)
 
 
 class Formula:
-    """Terms with the levels and centring of one data set. It always spans a constant.
+    """Terms with one data set's levels and centring. Unless `as_written`, it spans a constant.
 
     `matrix` is well conditioned whatever the covariates' origin and unit. Its coefficients are
     for fitting, and `to_written @ coefficients` are those of the formula as it was written.
     """
 
-    def __init__(self, terms: Terms, source: Source, of_items: Collection[str] = ()) -> None:
+    def __init__(
+        self, terms: Terms, source: Source, of_items: Collection[str] = (), as_written: bool = False
+    ) -> None:
         self.terms, self._source = terms, source
+        self._listed, self._implied = terms.factors, list[tuple[str, ...]]()
+        if not as_written:
+            self._span_a_constant(of_items)
+
+    def _span_a_constant(self, of_items: Collection[str]) -> None:
+        terms = self.terms
         # With a term for the item, its levels stand for the intercept: one difficulty each.
         by_item = [term for term in terms.factors if term in (("item",), ("C(item)",))]
         others = [term for term in terms.factors if term not in by_item and (term or not by_item)]
@@ -121,18 +134,18 @@ class Formula:
         slices = self._info.term_slices.items()
         return {tuple(factor.name() for factor in term.factors): span for term, span in slices}
 
-    def codings(self) -> Iterator[list[Coding]]:
+    def codings(self) -> Iterator[list[FactorColumns]]:
         """The factors of each run of columns, in the order of the columns."""
         for subterms in self._info.term_codings.values():
             for subterm in subterms:
                 yield [self._coding(factor, subterm) for factor in subterm.factors]
 
-    def _coding(self, factor: Any, subterm: Any) -> Coding:
+    def _coding(self, factor: Any, subterm: Any) -> FactorColumns:
         info, (own, at) = self._info.factor_infos[factor], self._factors[factor.name()]
         if info.type == "numerical":
-            return Coding(own, at, info.num_columns)
+            return FactorColumns(own, at, info.num_columns)
         contrast = subterm.contrast_matrices[factor].matrix
-        return Coding(own, at, contrast.shape[1], _labels(info.categories), contrast)
+        return FactorColumns(own, at, contrast.shape[1], _labels(info.categories), contrast)
 
     def _as_written(self, frame: pd.DataFrame | None) -> Matrix:
         count = len(self._source([])[1] if frame is None else frame)

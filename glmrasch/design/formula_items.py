@@ -28,19 +28,22 @@ class FormulaItems(ItemModel):
     data: Responses
     formula: Formula
 
-    def __init__(self, data: Responses, text: str, origin: Origin) -> None:
+    def __init__(self, data: Responses, text: str, origin: Origin, literal: bool = False) -> None:
+        """If `literal`, the model is no more and no less than the terms that were written."""
+        self._literal = literal
         self.data, self.items, self.origin = data, data.items, origin
         terms = Terms(text, formula_columns(data))
         self.virtual = virtual_items(data, terms.reads())
         self.counts, self.item_of = self.virtual.counts, self.virtual.item_of
         self.column_of = self.virtual.column_of
         self.formula = Formula(
-            terms, self.virtual.described_by, list(by_name(data.item_covariates))
+            terms, self.virtual.described_by, [] if literal else list(by_name(data.item_covariates))
         )
         self.matrix = self.formula.matrix()
         self._of_person = set(by_name(data.person_covariates)) - {"item"}
         self.formula.require_full_rank()
-        if unused := [name for name in data.facets if str(name) not in terms.reads()]:
+        unused = [name for name in data.facets if str(name) not in terms.reads()]
+        if unused and not literal:
             self.notes = (f"The model has no term for {listed(unused)}: add one with difficulty=.",)
 
     @property
@@ -137,16 +140,20 @@ class FormulaItems(ItemModel):
 
     def calibrate(
         self, new: Responses, known: Array, kept: Array, coefficients: Array, difficulty: Array
-    ) -> tuple[Counts, Array]:
+    ) -> tuple[Counts, Array, Array]:
         of_items = by_name(self.data.item_covariates)
         needed = [name for name in self.formula.terms.reads() if name not in of_items]
-        require_covariates(new, needed)
+        require_covariates(formula_columns(new), needed)
         virtual = virtual_items(new, needed)
         item_of = known[virtual.item_of]
         frame = virtual.frame.assign(**{n: c.iloc[item_of].array for n, c in of_items.items()})
         matrix = self.formula.matrix(frame)
         undetermined = (np.abs(matrix @ self.undetermined(kept)) > 1e-7).any(axis=1)
-        return virtual.counts, np.where(undetermined, np.nan, matrix @ coefficients)
+        return (
+            virtual.counts,
+            virtual.column_of,
+            np.where(undetermined, np.nan, matrix @ coefficients),
+        )
 
     def unlinked(self, kept: Array, linked: Array) -> Array | None:
         stated = null_directions(self.matrix[kept], self.virtual.stratum[kept])
@@ -189,7 +196,7 @@ class FormulaItems(ItemModel):
         answering = self.counts.cells.lengths > 0
         directions = self.person_directions
         levels = self.by_person(directions)[answering]
-        for part in self._person_parts():
+        for part in [] if self._literal else self._person_parts():
             name = term_name(part)
             columns = Regression.of(self.data, name).regressors[answering]
             present = _spans(regression.regressors[answering], columns)

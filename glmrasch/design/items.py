@@ -84,9 +84,12 @@ class ItemModel(ABC):
 
     def calibrate(
         self, new: Responses, known: Array, kept: Array, coefficients: Array, difficulty: Array
-    ) -> tuple[Counts, Array]:
-        """New answers by virtual item, and the difficulty of each. `known` places their items."""
-        return new.counts, difficulty[known][new.column_item]
+    ) -> tuple[Counts, Array, Array]:
+        """New answers by virtual item, with the column and difficulty of each.
+
+        `known` holds the positions of their items.
+        """
+        return new.counts, np.arange(len(new.column_item)), difficulty[known][new.column_item]
 
     def unlinked(self, kept: Array, linked: Array) -> Array | None:
         """A change of the coefficients that only moves the `linked` sets against one another."""

@@ -5,14 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
+from glmrasch.base import limits
+from glmrasch.data.labels import by_person
 from glmrasch.data.responses import Responses
-from glmrasch.design.formula import Formula
+from glmrasch.design.formula import Formula, every_row
 from glmrasch.design.terms import Terms
 from glmrasch.design.virtual import by_name, complete_columns
+from glmrasch.errors import RaschError, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +27,29 @@ class Regression:
     def of(cls, data: Responses, text: str, notes: tuple[str, ...] = ()) -> Regression:
         terms = Terms(text, list(by_name(data.person_covariates)))
         persons = complete_columns(data.person_covariates, terms.reads(), "person")
-        formula = Formula(terms, partial(_every_row, persons))
+        formula = Formula(terms, partial(every_row, persons))
         regressors = formula.matrix().toarray()
         formula.require_full_rank()
         return cls(formula, regressors, notes)
 
 
-def _every_row(frame: pd.DataFrame, _: list[str]) -> tuple[pd.DataFrame, Array]:
-    return frame, np.arange(len(frame))
+@dataclass(frozen=True, eq=False)
+class Spreads:
+    """The groups of persons that each have their own standard deviation of ability."""
+
+    name: str
+    labels: pd.Index
+
+    @classmethod
+    def of(cls, data: Responses, name: str) -> Spreads:
+        column = by_person(by_name(data.person_covariates), str(name), "variance")
+        limits.SPREADS.check(column.nunique())
+        return cls(str(name), pd.Index(list(pd.factorize(column, sort=True)[1])))
+
+    def numbers(self, persons: pd.DataFrame) -> Array:
+        column = complete_columns(persons, [self.name], "person")[self.name]
+        numbers = self.labels.get_indexer(column)
+        if (numbers < 0).any():
+            unknown = listed(column[numbers < 0].unique())
+            raise RaschError(f"The fit has no level {unknown} of {quoted(self.name)}.")
+        return numbers

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,24 +11,20 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.estimates import Estimates
-from glmrasch.base.frozen import Frozen
 from glmrasch.base.linear import ParameterMap
 from glmrasch.data.counts import Counts, Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import ScoreTable, as_data, as_responses
-from glmrasch.design.existence import refusals
-from glmrasch.design.existence.patterns import rivals_by_pair, rivals_by_score
-from glmrasch.design.existence.screening import Screened, screen
-from glmrasch.design.formula_items import FormulaItems
-from glmrasch.design.items import FreeItems, ItemModel
-from glmrasch.design.origin import make_origin
-from glmrasch.design.population import Regression
-from glmrasch.design.sharing import OWN, StepSets, step_sets
-from glmrasch.design.terms import term_name
+from glmrasch.data.table import ScoreTable
+from glmrasch.design.existence.screening import Screened
+from glmrasch.design.items import ItemModel
+from glmrasch.design.population import Regression, Spreads
+from glmrasch.design.survey import Survey
+from glmrasch.design.terms import INTERCEPT
 from glmrasch.design.thresholds import ThresholdModel, category_notes
-from glmrasch.errors import RaschError, listed, quoted
-
-_RIVALS = {"conditional": rivals_by_score, "pairwise": rivals_by_pair}
+from glmrasch.design.virtual import complete_columns, require_covariates
+from glmrasch.errors import ExistenceError, listed
+from glmrasch.estimators.newton import Population
+from glmrasch.estimators.sandwich import Persons
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +34,8 @@ class Problem:
     grouping: Grouping  # of every row, with raw scores
     thresholds: ThresholdModel
     regression: Regression | None
+    spreads: Spreads | None = None
+    survey: Survey | None = None
 
     @property
     def screened(self) -> Screened:
@@ -49,9 +47,30 @@ class Problem:
         return self.thresholds.map
 
     @property
+    def weight(self) -> Array | None:
+        """By person."""
+        return self.survey.weight if self.survey else None
+
+    @cached_property
+    def sampled(self) -> Persons | None:
+        """The persons in the fit, where weights or clusters call for a sandwich."""
+        if self.survey is None:
+            return None
+        rows = self.kept_rows
+        group_of = (np.cumsum(self.screened.kept_groups) - 1)[self.grouping.group_of[rows]]
+        weight, cluster = (
+            None if v is None else v[rows] for v in (self.weight, self.survey.cluster)
+        )
+        return Persons(self.kept_counts(), group_of, weight, cluster)
+
+    @cached_property
     def groups(self) -> ScoreGroups:
-        """What the estimators see."""
-        return self.screened.groups
+        """What the estimators see. Screening went by the counts, and weights come in here."""
+        groups, persons = self.screened.groups, self.sampled
+        if persons is None or persons.weight is None or persons.group_of is None:
+            return groups
+        totals = persons.counts.cells.step_sums(persons.counts.reached, persons.weight)
+        return replace(groups, weight=np.bincount(persons.group_of, persons.weight), totals=totals)
 
     @property
     def kept_rows(self) -> Array:
@@ -70,6 +89,49 @@ class Problem:
         return self.regression.regressors[self.grouping.example[self.screened.kept_groups]]
 
     @property
+    def spread(self) -> Array | None:
+        """By score group in the fit, the number of its standard deviation."""
+        if self.spreads is None or not isinstance(self.data, Responses):
+            return None
+        numbers = self.spreads.numbers(self.data.person_covariates)
+        numbers = numbers[self.grouping.example[self.screened.kept_groups]]
+        if len(empty := self.spreads.labels.delete(np.unique(numbers))):
+            raise ExistenceError(f"Nobody of {self.spreads.name} {listed(empty)} gave an answer.")
+        return numbers
+
+    @property
+    def slope_names(self) -> list[str]:
+        names = self.regression.formula.names if self.regression else [INTERCEPT]
+        return ["mean"] if names == [INTERCEPT] else names
+
+    @property
+    def sd_names(self) -> list[str]:
+        return [f"sd[{label}]" for label in self.spreads.labels] if self.spreads else ["sd"]
+
+    @property
+    def reads_persons(self) -> list[str]:
+        """The person covariates on which the population depends."""
+        names = self.regression.formula.terms.reads() if self.regression else []
+        return [*names, self.spreads.name] if self.spreads else names
+
+    def prior_means(self, population: Population, persons: pd.DataFrame) -> Array:
+        """For persons with these covariates."""
+        if self.regression is None:
+            return np.full(len(persons), population.mean)
+        names = self.regression.formula.terms.reads()
+        require_covariates(list(persons), names)
+        return (
+            self.regression.formula.matrix(complete_columns(persons, names, "person"))
+            @ population.slopes
+        )
+
+    def prior_sds(self, population: Population, persons: pd.DataFrame) -> Array:
+        if self.spreads is None:
+            return population.sds
+        require_covariates(list(persons), [self.spreads.name])
+        return population.sds[self.spreads.numbers(persons)]
+
+    @property
     def shown(self) -> tuple[pd.Index, Matrix | None]:
         """The parameters that a result shows, and the rows that give them from the coefficients."""
         labels, rows = self.items.shown(self.screened.kept_items)
@@ -82,8 +144,21 @@ class Problem:
     def label(self, coefficients: Array, cov: Array) -> Estimates:
         labels, rows = self.shown
         if rows is None:
-            return Estimates(labels, coefficients, cov)
-        return estimates_of(rows, labels, coefficients, cov)
+            return Estimates(labels, coefficients, cov, df_t=self.df_t)
+        return self.estimates_of(rows, labels, coefficients, cov)
+
+    @property
+    def df_t(self) -> int | None:
+        return self.survey.df if self.survey else None
+
+    def estimates_of(
+        self, rows: Matrix, labels: pd.Index, coefficients: Array, cov: Array
+    ) -> Estimates:
+        varies = cov.diagonal() > 1e-20 * cov.diagonal().max()  # or else the constraints fix it
+        cov = cov * np.outer(varies, varies)
+        return Estimates(pd.RangeIndex(len(cov)), coefficients, cov, df_t=self.df_t).transform(
+            rows, labels
+        )
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -98,99 +173,3 @@ class Problem:
             )
             notes.append("Whether a person is extreme is judged on the items that remain.")
         return (*notes, *category_notes(self.thresholds))
-
-
-def estimates_of(rows: Matrix, labels: pd.Index, coefficients: Array, cov: Array) -> Estimates:
-    varies = cov.diagonal() > 1e-20 * cov.diagonal().max()  # or else the constraints fix it
-    every = Estimates(pd.RangeIndex(len(cov)), coefficients, cov * np.outer(varies, varies))
-    return every.transform(rows, labels)
-
-
-class Specification(Frozen):
-    """Data and a model for them, checked as far as is possible without knowing the estimator."""
-
-    data: Responses | ScoreTable
-    items: ItemModel
-    difficulty: str | None
-    ability: str | None
-    steps: str
-    step_sets: StepSets | None
-
-    def __init__(
-        self,
-        data: Any,
-        restriction: Any = None,
-        anchors: Any = None,
-        difficulty: str | None = None,
-        ability: str | None = None,
-        *,
-        steps: str = OWN,
-    ) -> None:
-        data = as_data(data)
-        origin = make_origin(data.items, restriction, anchors, data.scales)
-        items: ItemModel
-        if difficulty in (None, "item") and not (isinstance(data, Responses) and data.has_facets):
-            items = FreeItems(data, origin)
-        else:
-            text = "item" if difficulty is None else difficulty
-            items = FormulaItems(as_responses(data, "A formula"), text, origin)
-        vars(self).update(data=data, items=items, difficulty=difficulty, ability=ability)
-        vars(self).update(steps=steps, step_sets=step_sets(items, steps))
-
-    def problem(self, likelihood: str = "joint", *, equivalent_groups: bool = False) -> Problem:
-        """Screen the data, and decide whether that likelihood has a maximum."""
-        if likelihood != "marginal":
-            self._require_nothing_absorbed()
-            return self.given_abilities(likelihood)
-        regression, absorbed = self.items.beside_abilities(self.ability)
-        problem = self._screened(regression, absorbed, keep_extreme_persons=True)
-        if len(problem.groups.weight):
-            refusals.require_marginal_existence(problem.thresholds, regression, equivalent_groups)
-        return problem
-
-    def given_abilities(self, likelihood: str = "conditional") -> Problem:
-        """The problem in which whatever is constant within a person cancels, and is not refused."""
-        problem = self._screened(None, self.items.person_directions, keep_extreme_persons=False)
-        if len(problem.groups.weight):
-            refusals.require_existence(problem.thresholds, _RIVALS.get(likelihood))
-        return problem
-
-    def _screened(
-        self, regression: Regression | None, absorbed: Array, keep_extreme_persons: bool
-    ) -> Problem:
-        items, sets, steps = self.items, self.step_sets, self.items.counts.cells.steps
-        grouping = items.counts.group(list(regression.regressors.T) if regression else ())
-        raw = grouping.groups
-        # With no threshold to estimate, even a lone perfect score has an answer.
-        scoring = bool(items.origin.given) and self._all_anchored(raw.answered > 0)
-        if scoring and not ((raw.score > 0) & (raw.score < raw.cells.highest)).any():
-            keep_extreme_persons = False
-        movable = [numbers[steps.column_of] for numbers in items.movable()]
-        movable += [sets.movable(steps)] if sets else []
-        screened = screen(raw, movable, sets, keep_extreme_persons=keep_extreme_persons)
-        if not scoring:
-            refusals.require_something_left(raw, screened)
-            refusals.require_no_unravelling(items, raw, screened)
-        difficulties = items.parameter_map(screened.kept_items, absorbed)
-        thresholds = ThresholdModel(items, sets, screened, difficulties)
-        return Problem(self.data, items, grouping, thresholds, regression)
-
-    def _all_anchored(self, answered: Array) -> bool:
-        origin, steps = self.items.origin, self.items.data_steps
-        fixed = ~np.isnan(origin.anchors) & (steps.top == 1)
-        if origin.thresholds is not None:
-            fixed |= ~(np.isnan(origin.thresholds) & steps.present).any(axis=0)
-        return self.items.formula is None and bool(answered.any() and fixed[answered].all())
-
-    def _require_nothing_absorbed(self) -> None:
-        if self.ability is not None:
-            raise RaschError(
-                "This method gives each person an ability, which absorbs the ability formula "
-                f"{quoted(self.ability)}. MMLE can fit it: use fit('mmle')."
-            )
-        if names := [term_name(term) for term in self.items.person_terms]:
-            raise RaschError(
-                f"This method absorbs the term {listed(names)} into the abilities: it is constant "
-                "within each person. MMLE can fit it: move it to "
-                f"ability={quoted(' + '.join(names))} and use fit('mmle')."
-            )

@@ -27,6 +27,7 @@ OWN, COMMON = "item", "common"
 @dataclass(frozen=True, eq=False)
 class StepSets:
     name: str  # what the sets go by
+    by_facet: bool
     labels: pd.Index
     set_of: Array  # by virtual item; -1 for a right/wrong one
     steps: Steps  # with a column for each set
@@ -107,7 +108,7 @@ def step_sets(items: ItemModel, name: str) -> StepSets | None:
     if items.origin.thresholds is not None:
         anchored = ~np.isnan(items.origin.thresholds[: len(anchored)]) @ members > 0
     index = pd.Index(list(labels), name=name, tupleize_cols=False)
-    return StepSets(name, index, set_of, Steps(set_top), members, anchored)
+    return StepSets(name, by_facet, index, set_of, Steps(set_top), members, anchored)
 
 
 def _keys(items: ItemModel, name: str) -> tuple[Array, bool]:

@@ -58,11 +58,9 @@ def formula_columns(data: Responses) -> list[str]:
     return list(dict.fromkeys(["item", *map(str, data.covariate_names)]))
 
 
-def require_covariates(data: Responses, names: list[str]) -> None:
-    if missing := [name for name in names if name not in formula_columns(data)]:
-        raise RaschError(
-            f"The model uses {listed(missing)}, so give the new data as Responses that have it."
-        )
+def require_covariates(present: list[str], names: list[str]) -> None:
+    if missing := [name for name in names if name not in present]:
+        raise RaschError(f"The model uses {listed(missing)}, so the new data need it too.")
 
 
 def complete_columns(frame: pd.DataFrame, names: list[str], kind: str) -> pd.DataFrame:
@@ -74,7 +72,7 @@ def complete_columns(frame: pd.DataFrame, names: list[str], kind: str) -> pd.Dat
             raise RaschError(
                 f"The covariate {quoted(name)} is missing for {kind} "
                 f"{quoted(column.index[column.isna().argmax()])}. Fill it in, or leave that out "
-                "with Responses.select."
+                + ("with missing='drop'." if kind == "person" else "with Responses.select.")
             )
     return frame
 

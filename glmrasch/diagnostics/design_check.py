@@ -4,7 +4,7 @@ from typing import Any
 
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable, as_data, require_right_wrong
-from glmrasch.design.problem import Specification
+from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, warn
 from glmrasch.models.doubts import design_doubt
 from glmrasch.models.results import Results
@@ -12,11 +12,21 @@ from glmrasch.models.results import Results
 _ONLY_IF = "These tests refit by CMLE, so their p-values hold only in the second case."
 
 
+def require_simple_sample(result: Results, task: str) -> None:
+    if result.model.survey:
+        raise RaschError(
+            f"{task} assumes independent persons of equal weight, so it would be invalid here. Fit "
+            "the larger model, such as difficulty='item + item:group', and use its wald_test."
+        )
+
+
 def testable(source: Any, task: str) -> Responses | ScoreTable:
     """The data of a result, or data. A doubtful design is refused unless a method was named."""
     is_result = isinstance(source, Results)
     data = source.data if is_result else as_data(source)
     require_right_wrong(data, task)
+    if is_result:
+        require_simple_sample(source, task)
     doubt = source.doubt_without_anchors if is_result else design_doubt(Specification(data))
     if doubt and (not is_result or source.reason):
         raise RaschError(f"{doubt} {_ONLY_IF} To run them, give the result of fit('cmle').")

@@ -33,7 +33,7 @@ class Fitted:
     def __init__(self, result: Results) -> None:
         problem = right_wrong_result(result, "This diagnostic").problem
         self.result, self.kept = result, problem.screened.kept_items
-        self.difficulty = result.difficulty[self.kept]
+        self.difficulty = problem.map.basis.apply(result.fit.coefficients)
         self.item_of = problem.items.item_of[self.kept]
 
         table = problem.items.counts.merge(problem.grouping).keep_columns(self.kept)

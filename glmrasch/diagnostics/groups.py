@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.data.labels import aligned
+from glmrasch.data.labels import by_person
 from glmrasch.data.responses import Responses
-from glmrasch.errors import RaschError, counted, listed, quoted
+from glmrasch.errors import RaschError, counted, listed
 
 # Past this many groups, small ones are a sign of a continuous covariate.
 _FEW_GROUPS = 10
@@ -17,7 +17,7 @@ _SMALL_GROUP = 30
 
 def person_groups(data: Responses, by: Any) -> tuple[Array, pd.Index]:
     """Each person's group number, and the groups' labels in sorted order."""
-    labels = _labels(data, by)
+    labels = by_person(data.person_covariates, by, "by")
     codes, levels = pd.factorize(labels, sort=True)
     if (codes < 0).any():
         raise RaschError(
@@ -32,22 +32,3 @@ def person_groups(data: Responses, by: Any) -> tuple[Array, pd.Index]:
             "Bin the values first, as with pandas.qcut."
         )
     return codes, pd.Index(np.asarray(levels), tupleize_cols=False)
-
-
-def _labels(data: Responses, by: Any) -> pd.Series:
-    if isinstance(by, pd.Series):
-        return aligned(by, data.persons, "person").iloc[:, 0]
-    if np.ndim(by) == 0:
-        names = data.person_covariates.columns
-        if by not in names:
-            raise RaschError(
-                f"There is no person covariate {quoted(by)}. The data have "
-                f"{listed(names) or 'none'}. Name one, or give one label a person."
-            )
-        return data.person_covariates[by]
-    if np.shape(by) != (len(data.persons),):
-        raise RaschError(
-            f"`by` needs one label for each of the {counted(len(data.persons), 'person')}, "
-            f"and has the shape {np.shape(by)}."
-        )
-    return pd.Series(by)

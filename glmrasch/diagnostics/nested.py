@@ -9,7 +9,7 @@ from glmrasch.base.linear import null_directions
 from glmrasch.data.cells import distinct
 from glmrasch.data.table import require_right_wrong
 from glmrasch.design.problem import Problem
-from glmrasch.diagnostics.design_check import testable
+from glmrasch.diagnostics.design_check import require_simple_sample, testable
 from glmrasch.diagnostics.nested_moments import Model, nested_moments
 from glmrasch.errors import RaschError
 from glmrasch.models.estimators import CMLE
@@ -37,6 +37,8 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
     if not _same_data(smaller.problem, larger.problem):
         raise RaschError("The two models were fitted to different data, so they are not nested.")
     require_right_wrong(larger.data, "A likelihood-ratio test")
+    for result in (smaller, larger):
+        require_simple_sample(result, "A likelihood-ratio test")
     if not larger.fitted_by.marginal:
         testable(larger, "A likelihood-ratio test")
     name = f"Likelihood-ratio test ({kind})"

@@ -35,7 +35,7 @@ def nested_moments(
     if result.fitted_by.marginal:
         # A latent regression has the Bartlett factor of a normal one.
         slopes = [model.problem.regressors.shape[1] for model in (smaller, larger)]
-        factor = result.nobs / max(result.nobs - sum(slopes) / 2 - 1, 1)
+        factor = result.n_persons / max(result.n_persons - sum(slopes) / 2 - 1, 1)
         excess += (slopes[1] - slopes[0]) * np.array([factor - 1, 2 * (factor**2 - 1)])
     return null_moments(df, excess)
 
@@ -43,7 +43,7 @@ def nested_moments(
 def _answers(result: Results, rows: Array, count: Array) -> tuple[Array, Array]:
     """For each answer of `rows` to a kept item: P(correct | score), and its number of persons."""
     problem, groups = result.problem, result.problem.groups
-    difficulty = result.difficulty[problem.screened.kept_items]
+    difficulty = problem.map.basis.apply(result.fit.coefficients)
     inner = adjust_extremes(groups.score, groups.cells.highest)  # MMLE keeps extreme scores
     near = solve_abilities(groups.cells, inner, difficulty, tolerance=0.01).chances
     chance = TwoCategories(groups.score, near).right

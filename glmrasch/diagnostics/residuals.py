@@ -100,7 +100,7 @@ def _residuals(result: Results, data: Responses, standardised: bool) -> tuple[Ar
     cells, sign = counts.cells, 2 * counts.points.view(np.int8) - 1
     present = cells.answered & cells.by_row(fitted.group_of >= 0) & cells.by_column(fitted.kept)
     ability = fitted.ability[fitted.group_of]
-    difficulty = np.where(fitted.kept, result.difficulty, ability.mean())
+    difficulty = np.where(fitted.kept, result.difficulty.to_numpy(), ability.mean())
     # The odds against the answer that was given.
     odds = np.exp(sign * (cells.by_column(difficulty) - cells.by_row(ability)))
     values = np.sqrt(odds) if standardised else odds / (1 + odds)

@@ -15,6 +15,7 @@ from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.jmle import JointPoint, Profile, correction_factor, first_guess
 from glmrasch.estimators.kernels.given_score import given_score
 from glmrasch.estimators.newton import Fit, Point, covariance, maximise
+from glmrasch.estimators.sandwich import Persons, robust
 
 
 class ConditionalPoint(Point):
@@ -34,12 +35,13 @@ class ConditionalPoint(Point):
         return self.given.covariance(joint.groups.weight, joint.thresholds, joint.basis)
 
 
-def fit(groups: ScoreGroups, model: ParameterMap) -> Fit:
+def fit(groups: ScoreGroups, model: ParameterMap, persons: Persons | None = None) -> Fit:
     profile = Profile(groups, model.basis)
     # Bias-corrected JMLE is close, and costs less than one conditional step.
     joint = maximise(profile, model, first_guess(groups, model), converged=0.05)
     start = model.nearest(correction_factor(groups) * joint.point.thresholds)
     best = maximise(lambda coefficients: ConditionalPoint(profile(coefficients)), model, start)
     point = best.point
-    cov = covariance(point.information(), model)
+    naive = covariance(point.information(), model)
+    cov = robust(naive, persons, groups.cells, point.given.reached, model.basis)
     return Fit(best.coefficients, cov, point.llf, best.steps, point.joint.ability)

@@ -19,6 +19,7 @@ from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.newton import Curvature, Fit, Maximum, Point, covariance, maximise
+from glmrasch.estimators.sandwich import Persons, robust
 
 
 class JointPoint(Point):
@@ -100,18 +101,19 @@ def maximum(groups: ScoreGroups, model: ParameterMap) -> Maximum[JointPoint]:
     return maximise(Profile(groups, model.basis), model, first_guess(groups, model))
 
 
-def fit(groups: ScoreGroups, model: ParameterMap) -> Fit:
+def fit(groups: ScoreGroups, model: ParameterMap, persons: Persons | None = None) -> Fit:
     best = maximum(groups, model)
     point = best.point
-    cov = covariance(point.information(), model)
+    naive = covariance(point.information(), model)
+    cov = robust(naive, persons, groups.cells, point.chances.reached, model.basis)
     return Fit(best.coefficients, cov, point.llf, best.steps, point.ability)
 
 
-def fit_corrected(groups: ScoreGroups, model: ParameterMap) -> Fit:
+def fit_corrected(groups: ScoreGroups, model: ParameterMap, persons: Persons | None = None) -> Fit:
     """JMLE shrunk by (L − 1)/L. Anchors are stretched first, so they end where they began."""
     factor = correction_factor(groups)
     constraints = replace(model.constraints, offset=model.constraints.offset / factor)
-    plain = fit(groups, replace(model, constraints=constraints))
+    plain = fit(groups, replace(model, constraints=constraints), persons)
     coefficients = factor * plain.coefficients
     thresholds = model.basis.apply(coefficients)
     solved = solve_abilities(groups.cells, groups.score, thresholds)

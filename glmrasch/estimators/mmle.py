@@ -3,11 +3,12 @@
 Newton steps use the observed information, by Louis's identity: the posterior mean of the
 complete-data information, less the posterior covariance of the complete-data score. The
 parameters are the coefficients, the slopes and log sd. The boundary sd = 0 is a logistic
-regression, fitted when the iteration heads there.
+regression, fitted when the iteration heads there. Groups with an sd of their own add their
+likelihoods.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from glmrasch.estimators.jmle import first_guess
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import Posterior
 from glmrasch.estimators.newton import Fit, Maximum, Point, Population, covariance, maximise
+from glmrasch.estimators.sandwich import Persons, robust
 
 _SMALL_SD = 0.05  # below this, look at the boundary
 _ZERO_SD = 1e-3  # below this, rounding hides the curvature in log sd
@@ -59,6 +61,11 @@ class MarginalPoint(Point):
             ]
         )
 
+    def by_group(self) -> Array:
+        """Each score group's gradient in the slopes and log sd."""
+        first, second, _, _ = self.moments
+        return np.column_stack([first[:, None] * self.sample.regressors / self.sd, second - 1])
+
     @cached_property
     def llf(self) -> float:
         groups = self.sample.groups
@@ -83,6 +90,56 @@ class MarginalPoint(Point):
         return _bordered(items, cross, _bordered(slopes, mixed, np.array([[spread]])))
 
 
+class SeveralSpreadsPoint(Point):
+    """The score groups in each of `members` have a log sd of their own."""
+
+    def __init__(self, sample: Sample, members: list[Array], params: Array) -> None:
+        self.sample, self.members, groups = sample, members, sample.groups
+        shared = np.arange(len(params) - len(members))
+        self.places = [np.append(shared, len(shared) + number) for number in range(len(members))]
+        self.parts, self.gradient = [], np.zeros(len(params))
+        for number, (rows, places) in enumerate(zip(members, self.places, strict=True)):
+            if params[places[-1]] < np.log(_ZERO_SD):
+                raise NoSpread(number)
+            totals = groups.totals * (number == 0)  # they enter linearly, so one part can hold them
+            own = ScoreGroups(
+                groups.cells.take(rows)[0], groups.score[rows], groups.weight[rows], totals
+            )
+            self.parts.append(
+                MarginalPoint(Sample(own, sample.basis, sample.regressors[rows]), params[places])
+            )
+            self.gradient[places] += self.parts[-1].gradient
+
+    @cached_property
+    def llf(self) -> float:
+        return sum(part.llf for part in self.parts)
+
+    def information(self) -> Array:
+        information = np.zeros((len(self.gradient),) * 2)
+        for part, places in zip(self.parts, self.places, strict=True):
+            information[np.ix_(places, places)] += part.information()
+        return information
+
+    @property
+    def reached(self) -> Array:
+        cells = self.sample.groups.cells
+        reached = np.empty((cells.steps.most, *cells.value_shape))
+        for part, rows in zip(self.parts, self.members, strict=True):
+            reached[:, cells.take(rows)[1]] = part.reached
+        return reached
+
+    def by_group(self) -> Array:
+        size = self.sample.basis.size
+        gradients = np.zeros((len(self.sample.regressors), len(self.gradient) - size))
+        for part, rows, places in zip(self.parts, self.members, self.places, strict=True):
+            gradients[np.ix_(rows, places[size:] - size)] = part.by_group()
+        return gradients
+
+
+class NoSpread(ExistenceError):
+    """The sd of the group with this number is on the boundary."""
+
+
 class BoundaryPoint(Point):
     """Every ability at its mean."""
 
@@ -90,7 +147,7 @@ class BoundaryPoint(Point):
         self.sample, groups = sample, sample.groups
         self.thresholds, mean = sample.unpack(params)
         self.chances = Chances(groups.cells, mean, self.thresholds)
-        self.excess = groups.score - self.chances.expected
+        self.excess, self.reached = groups.score - self.chances.expected, self.chances.reached
         expected = groups.cells.step_sums(self.chances.reached, groups.weight)
         by_slope = (groups.weight * self.excess) @ sample.regressors
         self.gradient = np.concatenate([sample.basis.pull(expected - groups.totals), by_slope])
@@ -108,6 +165,9 @@ class BoundaryPoint(Point):
         slopes = sized.T @ (self.chances.information[:, None] * z)
         items = self.chances.item_information(groups.weight, basis)
         return _bordered(items, -basis.pull(sized.T @ coupling), slopes)
+
+    def by_group(self) -> Array:
+        return self.excess[:, None] * self.sample.regressors
 
     def variance_step(self) -> float:
         """A scoring step in the variance from 0: positive if the likelihood rises inwards."""
@@ -130,13 +190,19 @@ class _NearZero(Exception):
     pass
 
 
-def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
-    """At sd = 0 the variance of the sd is NaN."""
+def fit(
+    groups: ScoreGroups,
+    model: ParameterMap,
+    regressors: Array,
+    spread: Array | None = None,
+    persons: Persons | None = None,
+) -> Fit:
+    """`spread` numbers each score group's sd, if they differ. At sd = 0 its variance is NaN."""
     # Orthonormal regressors make a step in a slope a step in logits.
     share = np.sqrt(groups.weight / groups.weight.sum())
     to_slopes = np.linalg.inv(np.linalg.qr(share[:, None] * regressors, mode="r"))
     sample = Sample(groups, model.basis, regressors @ to_slopes)
-    best = _maximise(sample, model)
+    best = _maximise(sample, model) if spread is None else _maximise_apart(sample, model, spread)
 
     size, count = model.basis.size, len(best.coefficients)
     params = best.coefficients.copy()
@@ -144,19 +210,22 @@ def fit(groups: ScoreGroups, model: ParameterMap, regressors: Array) -> Fit:
         cov = covariance(best.point.information(), _with(model, count))
     except ConvergenceError as error:  # the rest is known to be determined
         raise _diverging_sd() from error
-    jacobian = np.eye(count - size)
+    logs = np.s_[size + len(to_slopes) :]
+    sds = np.exp(params[logs])
+    if (2 * sds**2 * cov.diagonal()[logs] ** 0.5 > _FLAT * (1 + sds**2)).any():
+        raise _diverging_sd()
+    if persons:
+        cov = robust(
+            cov, persons, groups.cells, best.point.reached, model.basis, best.point.by_group()
+        )
+    jacobian = np.diag(np.append(np.zeros(len(to_slopes)), sds))
     jacobian[: len(to_slopes), : len(to_slopes)] = to_slopes
-    params[size:] = jacobian @ params[size:]
-    if isinstance(best.point, MarginalPoint):
-        variance = best.point.sd**2
-        if 2 * variance * cov[-1, -1] ** 0.5 > _FLAT * (1 + variance):
-            raise _diverging_sd()
-        params[-1] = jacobian[-1, -1] = best.point.sd
+    slopes = to_slopes @ params[size : logs.start]
     cov[size:] = jacobian @ cov[size:]
     cov[:, size:] = cov[:, size:] @ jacobian.T
     if isinstance(best.point, BoundaryPoint):
-        params, cov = np.append(params, 0.0), np.pad(cov, (0, 1), constant_values=np.nan)
-    population = Population(params[size:-1], float(params[-1]), cov)
+        sds, cov = np.zeros(1), np.pad(cov, (0, 1), constant_values=np.nan)
+    population = Population(slopes, sds, cov)
     return Fit(params[:size], cov[:size, :size], best.point.llf, best.steps, None, population)
 
 
@@ -174,6 +243,13 @@ def _start(sample: Sample, model: ParameterMap) -> Array:
     slopes = (share * ability) @ sample.regressors
     spread = share @ ((ability - sample.regressors @ slopes) ** 2 - 6 / groups.cells.highest)
     return np.concatenate([coefficients, slopes, [np.log(max(spread, 0.5)) / 2]])
+
+
+def _maximise_apart(sample: Sample, model: ParameterMap, spread: Array) -> Maximum:
+    members = [np.flatnonzero(spread == number) for number in range(spread.max() + 1)]
+    start = _start(sample, model)
+    start = np.append(start[:-1], np.full(len(members), start[-1]))
+    return maximise(partial(SeveralSpreadsPoint, sample, members), _with(model, len(start)), start)
 
 
 def _maximise(sample: Sample, model: ParameterMap) -> Maximum:

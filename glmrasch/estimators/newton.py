@@ -64,8 +64,13 @@ class Population:
     """Abilities are normal, with mean `regressors @ slopes`."""
 
     slopes: Array
-    sd: float
-    joint_cov: Array  # of the items' coefficients, the slopes and the sd
+    sds: Array  # one, or one for each group
+    joint_cov: Array  # of the items' coefficients, the slopes and the sds
+
+    @property
+    def sd(self) -> float:
+        """Where everyone shares it."""
+        return float(self.sds.item())
 
     @property
     def mean(self) -> float:
@@ -74,8 +79,9 @@ class Population:
 
     @property
     def cov(self) -> Array:
-        """Of the slopes and the sd."""
-        return self.joint_cov[-len(self.slopes) - 1 :, -len(self.slopes) - 1 :]
+        """Of the slopes and the sds."""
+        count = len(self.slopes) + len(self.sds)
+        return self.joint_cov[-count:, -count:]
 
 
 @dataclass(frozen=True, eq=False)

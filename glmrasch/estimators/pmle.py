@@ -12,11 +12,11 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.base.linear import Basis, ParameterMap
-from glmrasch.data.counts import Counts
 from glmrasch.estimators.kernels.contests import Contests
 from glmrasch.estimators.kernels.pair_counts import count_contests
-from glmrasch.estimators.kernels.pair_scores import outer_products
+from glmrasch.estimators.kernels.pair_scores import gradient_products
 from glmrasch.estimators.newton import Curvature, Fit, Point, covariance, maximise
+from glmrasch.estimators.sandwich import Persons, sandwich
 
 
 class PairPoint(Point):
@@ -52,13 +52,12 @@ def fit_contests(contests: Contests, model: ParameterMap) -> Fit:
     return Fit(best.coefficients, cov, best.point.llf, best.steps)
 
 
-def fit(persons: Counts, model: ParameterMap) -> Fit:
-    naive = fit_contests(count_contests(persons), model)
-    cov = sandwich(persons, model.basis, naive.coefficients, naive.cov)
+def fit(persons: Persons, model: ParameterMap) -> Fit:
+    naive = fit_contests(count_contests(persons.counts, persons.weight), model)
+    cov = clustered(naive.cov, persons, model.basis, naive.coefficients)
     return Fit(naive.coefficients, cov, naive.llf, naive.steps)
 
 
-def sandwich(persons: Counts, basis: Basis, coefficients: Array, naive: Array) -> Array:
-    """The covariance clustered by person, from that of independent pairs."""
-    cov = naive @ outer_products(persons, basis.apply(coefficients), basis) @ naive
-    return (cov + cov.T) / 2
+def clustered(naive: Array, persons: Persons, basis: Basis, coefficients: Array) -> Array:
+    """The sandwich covariance, from that of independent pairs."""
+    return sandwich(naive, gradient_products(persons, basis.apply(coefficients), basis))

@@ -16,7 +16,8 @@ from glmrasch.base import limits
 from glmrasch.base.linear import indicator
 from glmrasch.data.cells import distinct
 from glmrasch.data.table import as_responses
-from glmrasch.design.problem import Problem, Specification
+from glmrasch.design.problem import Problem
+from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, quoted
 from glmrasch.estimators.kernels.contests import Contests
 from glmrasch.estimators.kernels.pair_counts import count_wins

@@ -15,6 +15,7 @@ from glmrasch.base import limits
 from glmrasch.design.problem import Problem
 from glmrasch.errors import ConvergenceError, RaschError, counted, warn
 from glmrasch.estimators import pmle
+from glmrasch.estimators.sandwich import Persons
 from glmrasch.glm.estimates import FormEstimates
 
 
@@ -155,9 +156,7 @@ class GlmForm:
                 "Fit without them to get the sandwich clustered by person."
             )
         elif self.model == "pairwise":
-            cov = pmle.sandwich(
-                problem.kept_counts(), problem.map.basis, solution.coefficients, cov
-            )
+            cov = pmle.clustered(cov, Persons(problem.kept_counts()), problem.map.basis, solution.coefficients)
             df = len(problem.kept_rows) - 1  # statsmodels' rule for clusters
         elif self.model == 3 and _scale_ignores_trials(fit):
             warn(

@@ -21,7 +21,7 @@ def default_estimator(
     if bias_correction:
         choice = CORRECTED_JMLE, "the bias correction is for JMLE"
     elif has_regression:
-        choice = MMLE, "only MMLE fits an ability formula"
+        choice = MMLE, "only MMLE fits an ability formula or a variance for each group"
     elif equivalent_groups:
         choice = MMLE, "only MMLE can use equivalent groups"
     elif bank := bank_estimator(origin):

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from glmrasch._typing import ByPerson, Restriction
 from glmrasch.base.summary import Summarised, Summary
+from glmrasch.data.table import Data
+from glmrasch.design.anchors import AnchorsLike
 from glmrasch.errors import RaschError, warn
 from glmrasch.models.doubts import design_doubt
 from glmrasch.models.estimators import ESTIMATORS
@@ -87,12 +91,15 @@ class Comparison(Summarised):
 
 
 def compare(
-    data: Any,
+    data: Data,
     *,
-    restriction: Any = None,
-    anchors: Any = None,
+    restriction: Restriction | None = None,
+    anchors: AnchorsLike | None = None,
     difficulty: str | None = None,
     steps: str = "item",
+    weights: ByPerson | None = None,
+    clusters: ByPerson | None = None,
+    missing: Literal["raise", "drop"] = "raise",
     equivalent_groups: bool = False,
 ) -> Comparison:
     """Fit JMLE, bias-corrected JMLE, CMLE, MMLE and PMLE. The options are those of `Rasch`.
@@ -100,7 +107,16 @@ def compare(
     >>> gr.compare(gr.datasets.load("lsat6")).difficulty.loc["I1"].round(3).tolist()
     [-1.549, -1.239, -1.256, -1.255, -1.27]
     """
-    model = Rasch(data, restriction, anchors, difficulty, steps=steps)
+    rasch = partial(
+        Rasch,
+        data,
+        difficulty=difficulty,
+        steps=steps,
+        weights=weights,
+        clusters=clusters,
+        missing=missing,
+    )
+    model = rasch(restriction, anchors)
     results: dict[str, Results] = {}
     errors: dict[str, RaschError] = {}
     for name, estimator in ESTIMATORS.items():
@@ -116,9 +132,7 @@ def compare(
     shared = np.all([*finite.values()], axis=0)
     for name in results:
         if anchors is None and (finite[name] != shared).any():
-            centred = Rasch(
-                model.data, model.items.origin.weights * shared, None, difficulty, steps=steps
-            )
+            centred = rasch(model.items.origin.weights * shared)
             results[name] = centred.estimate(ESTIMATORS[name], equivalent_groups)
     cautions = tuple(filter(None, [design_doubt(model)]))
     for caution in cautions:

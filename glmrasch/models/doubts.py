@@ -8,8 +8,9 @@ the two fails, and only the user knows which.
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.design.problem import Problem, Specification
+from glmrasch.design.problem import Problem
 from glmrasch.design.selection import MATERIAL, ability_shifts
+from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError
 from glmrasch.models.estimators import CMLE, MMLE, Estimator
 

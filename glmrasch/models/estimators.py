@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from glmrasch.design.problem import Problem
-from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.errors import ExistenceError, RaschError, listed, quoted
 from glmrasch.estimators import cmle, jmle, mmle, pmle
 from glmrasch.estimators.newton import Fit
+from glmrasch.estimators.sandwich import Persons
 
 
 @dataclass(frozen=True)
@@ -28,26 +29,43 @@ class Estimator:
         return estimator_named, (self.name,)
 
 
+def _fit_mmle(problem: Problem) -> Fit:
+    try:
+        return mmle.fit(
+            problem.groups, problem.map, problem.regressors, problem.spread, problem.sampled
+        )
+    except mmle.NoSpread as error:
+        raise ExistenceError(
+            f"The answers show no spread of ability for {problem.sd_names[error.args[0]]}: it is "
+            "on the boundary at 0. Merge that group with another, or leave out variance=."
+        ) from None
+
+
 JMLE = Estimator(
-    "jmle", "jmle", "JMLE", "joint", lambda p: jmle.fit(p.groups, p.map), stretches=True
+    "jmle", "jmle", "JMLE", "joint", lambda p: jmle.fit(p.groups, p.map, p.sampled), stretches=True
 )
 CORRECTED_JMLE = Estimator(
     "jmle_corrected",
     "jmle",
     "bias-corrected JMLE",
     "joint",
-    lambda p: jmle.fit_corrected(p.groups, p.map),
+    lambda p: jmle.fit_corrected(p.groups, p.map, p.sampled),
     bias_correction=True,
 )
 CMLE = Estimator(
-    "cmle", "cmle", "CMLE", "conditional", lambda p: cmle.fit(p.groups, p.map), has_ratio_test=True
+    "cmle",
+    "cmle",
+    "CMLE",
+    "conditional",
+    lambda p: cmle.fit(p.groups, p.map, p.sampled),
+    has_ratio_test=True,
 )
 MMLE = Estimator(
     "mmle",
     "mmle",
     "MMLE",
     "marginal",
-    lambda p: mmle.fit(p.groups, p.map, p.regressors),
+    _fit_mmle,
     marginal=True,
     has_ratio_test=True,
 )
@@ -57,7 +75,7 @@ PMLE = Estimator(
     "PMLE",
     "pairwise",
     # Extreme persons have no pair, so they can stay.
-    lambda p: pmle.fit(p.screened.remaining(p.items.counts), p.map),
+    lambda p: pmle.fit(p.sampled or Persons(p.screened.remaining(p.items.counts)), p.map),
     errors="sandwich, clustered by person",
     needs_rows=True,
 )

@@ -15,11 +15,11 @@ def group_abilities(problem: Problem, fit: Fit) -> tuple[Array, Array, Array]:
     groups, raw, basis = problem.groups, problem.grouping.groups, problem.map.basis
     status, kept = problem.screened.group_status.copy(), problem.screened.kept_groups
     thresholds, variance = basis.apply(fit.coefficients), np.zeros(len(status))
-    if fit.population and fit.population.sd > 0:
+    if fit.population and (fit.population.sds > 0).all():
         mean, ability = problem.regressors @ fit.population.slopes, LIMIT_BY_STATUS[status]
-        ability[kept], sd = expected_abilities(
-            groups.cells, groups.score, thresholds, mean, fit.population.sd
-        )
+        spread = problem.spread
+        sds = fit.population.sds if spread is None else fit.population.sds[spread]
+        ability[kept], sd = expected_abilities(groups.cells, groups.score, thresholds, mean, sds)
         variance[kept] = sd**2
         return ability, variance, status
 

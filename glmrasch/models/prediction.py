@@ -1,47 +1,135 @@
-"""What the model expects of each answer, also where an ability or a difficulty is infinite."""
+"""What a fit expects of answers, old or new, and how far the old ones are from that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.data.cells import Cells, blocks
-from glmrasch.design.existence.screening import LIMIT_BY_STATUS
-from glmrasch.design.problem import Problem
-from glmrasch.estimators.kernels.categories import Chances
+from glmrasch.base import limits
+from glmrasch.data.cells import DenseCells, SparseCells
+from glmrasch.data.responses import Responses
+from glmrasch.data.table import as_responses
+from glmrasch.design.virtual import by_name
+from glmrasch.errors import RaschError, listed
+from glmrasch.models.calibrated import Calibrated, known_items, sets_of
+from glmrasch.models.tables import virtual_difficulties
+
+if TYPE_CHECKING:
+    from glmrasch.models.results import Results
+
+Measure = Callable[[Array, slice], Array]
 
 
-def predicted(
-    problem: Problem, thresholds: Array, cells: Cells, ability: Array, score: int | None
-) -> Array:
-    """By cell, in the order of its coordinates: the expected score, or the chance of `score`."""
-    pieces = blocks(cells, (1 << 20) // cells.steps.most)
-    parts = (_some_rows(problem, thresholds, cells.take(r)[0], ability[r], score) for r in pieces)
-    return np.concatenate(list(parts))
-
-
-def _some_rows(
-    problem: Problem, thresholds: Array, cells: Cells, ability: Array, score: int | None
-) -> Array:
-    screened, steps, left = problem.screened, cells.steps, problem.groups.cells.steps
-    limit, kept = LIMIT_BY_STATUS[screened.step_status], screened.kept_items
-    lowest, n_kept = steps.by_column(1 * (limit > 0)), steps.by_column(1 * screened.kept_steps)
-    rows, columns = cells.coordinates()
-
-    # First as if every answer were certain, which it is where anything is infinite.
-    certain = lowest[columns] + n_kept[columns] * (ability[rows] > 0)
-    values = 1.0 * (certain if score is None else certain == score)
-    with np.errstate(invalid="ignore"):
-        unknown = np.isnan(ability[rows] + LIMIT_BY_STATUS[screened.item_status][columns])
-    stays = (lowest > 0) & (lowest < steps.top) & ~kept  # in one middle category
-    values[unknown & ~(stays[columns] & np.isfinite(ability[rows]))] = np.nan
-
-    finite = np.isfinite(ability)
-    part = cells.take(np.flatnonzero(finite))[0]
-    part = part.keep_columns(kept, part.answered)[0].with_steps(left)
-    chances, below = Chances(part, ability[finite], thresholds), part.by_column(lowest[kept])
+def _prediction(result: Results, score: int | None) -> Measure:
+    most = result.problem.items.data_steps.most
     if score is None:
-        found = below + chances.mean
-    else:
-        by_score = -np.diff([part.ones, *chances.reached], axis=0, append=0)
-        found = np.sum([chance * (below + k == score) for k, chance in enumerate(by_score)], axis=0)
-    values[finite[rows] & kept[columns]] = part.flat(found)
-    return values
+        return lambda chances, _: np.arange(len(chances)) @ chances
+    if score not in range(most + 1):
+        raise RaschError(f"The scores run from 0 to {most}, and {score!r} is none of them.")
+    return lambda chances, _: chances[int(score)] if score < len(chances) else 0 * chances[0]
+
+
+def for_own_persons(result: Results, score: int | None) -> pd.DataFrame:
+    problem, data = result.problem, as_responses(result.data, "Prediction")
+    if problem.items.counts is not data.counts or data.has_facets:
+        return data.to_frame(for_own_answers(result, score))
+    limits.CELLS.check(len(data.persons) * len(data.items))
+    columns, ability = (
+        Calibrated.of_fit(problem, result.fit.coefficients),
+        result.persons["ability"],
+    )
+    values = columns.over_answers(
+        DenseCells(data.shape), ability.to_numpy(), _prediction(result, score)
+    )
+    return pd.DataFrame(values.reshape(data.shape), data.persons, data.items, copy=False)
+
+
+def for_own_answers(result: Results, score: int | None) -> Array:
+    return _over_own_answers(result, _prediction(result, score))
+
+
+def _over_own_answers(result: Results, measure: Measure) -> Array:
+    problem, ability = result.problem, result.persons["ability"].to_numpy()
+    columns = Calibrated.of_fit(problem, result.fit.coefficients)
+    return columns.over_answers(problem.items.counts.cells, ability, measure)
+
+
+def for_rows(
+    result: Results,
+    frame: pd.DataFrame,
+    difficulty: Array,
+    item: Array,
+    ability: Array,
+    score: int | None,
+) -> pd.Series:
+    """Each row of `frame` is one answer, with its own difficulty, item and ability."""
+    problem, count = result.problem, len(frame)
+    set_of = sets_of(problem, item, frame)
+    columns = Calibrated.of(problem, result.fit.coefficients, difficulty, item, set_of)
+    cells = SparseCells((count, count), np.arange(count + 1), np.arange(count))
+    values = columns.over_answers(cells, ability, _prediction(result, score))
+    return pd.Series(values, frame.index, name="predicted")
+
+
+def for_long_frame(result: Results, frame: pd.DataFrame, score: int | None) -> pd.Series:
+    """With the columns `person` and `item`, and whatever else the model reads."""
+    if not isinstance(frame, pd.DataFrame) or "item" not in frame or not len(frame):
+        raise RaschError(
+            "Give the rows to predict as a DataFrame with the columns 'person' and 'item', and any "
+            "that the formulas read. To measure new persons from their answers, use gr.score."
+        )
+    problem, coefficients = result.problem, result.fit.coefficients
+    # As one answer from each of as many persons, whose covariates are the other columns.
+    rows = frame.drop(columns=["person", "response"], errors="ignore").reset_index(drop=True)
+    new = Responses.from_long(rows.assign(person=rows.index, response=0))
+    known, own = known_items(problem, new.items), coefficients[: problem.thresholds.n_difficulty]
+    fitted = virtual_difficulties(problem, coefficients)
+    counts, _, difficulty = problem.items.calibrate(
+        new, known, problem.screened.kept_items, own, fitted
+    )
+    ability = own_part(result, frame.get("person"), len(frame))
+    if result.fit.population:
+        ability = ability + result.problem.prior_means(result.fit.population, by_name(rows))
+    item = known_items(problem, pd.Index(frame["item"]))
+    return for_rows(result, frame, difficulty[counts.cells.coordinates()[1]], item, ability, score)
+
+
+def own_part(result: Results, persons: pd.Series | None, count: int) -> Array:
+    """Each person's ability less any population mean. MMLE puts a new person at that mean."""
+    ability, population = result.persons["ability"], result.fit.population
+    at = np.full(count, -1) if persons is None else ability.index.get_indexer(persons)
+    if population:
+        covariates = as_responses(result.data, "Prediction").person_covariates
+        ability = ability - result.problem.prior_means(population, by_name(covariates))
+    elif persons is None or (at < 0).any():
+        who = "these rows, which name none" if persons is None else listed(persons[at < 0].unique())
+        raise RaschError(
+            f"{result.estimator} has no ability for the persons of {who}. MMLE predicts for new "
+            "persons at the population's mean, and gr.score measures them from their answers."
+        )
+    return np.append(ability.to_numpy(), 0)[at]
+
+
+def by_answer(result: Results, kind: str) -> Array:
+    """The `fitted` value of each answer, or its `response`, `pearson` or `deviance` residual."""
+    as_responses(result.data, "A value for each answer")
+    counts = result.problem.items.counts
+    given = counts.cells.flat(counts.points).astype(np.intp)
+
+    def measure(chances: Array, answers: slice) -> Array:
+        scores, own = np.arange(len(chances)), given[answers]
+        mean = scores @ chances
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if kind == "pearson":
+                variance = (chances * (scores[:, None] - mean) ** 2).sum(axis=0)
+                return np.where(own == mean, 0, (own - mean) / np.sqrt(variance))
+            if kind == "deviance":
+                chance = np.minimum(chances[own, np.arange(len(own))], 1)
+                return np.copysign(np.sqrt(-2 * np.log(chance)), own - mean)
+        return mean if kind == "fitted" else own - mean
+
+    return _over_own_answers(result, measure)

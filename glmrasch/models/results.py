@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from glmrasch._typing import Array
-from glmrasch.base import limits
 from glmrasch.base.estimates import Estimates
 from glmrasch.base.summary import Summarised, Summary
 from glmrasch.data.categories import Scales, require_same_categories
-from glmrasch.data.cells import DenseCells
-from glmrasch.data.responses import Responses
+from glmrasch.data.responses import Responses, answer_labels
 from glmrasch.data.table import ScoreTable, as_responses, require_right_wrong
 from glmrasch.design.anchors import Calibration
 from glmrasch.design.problem import Problem
-from glmrasch.design.sharing import OWN
-from glmrasch.design.terms import INTERCEPT
 from glmrasch.errors import RaschError, counted
 from glmrasch.estimators.newton import Fit
-from glmrasch.models.choice import bank_estimator
+from glmrasch.models import prediction
 from glmrasch.models.displacement import displacement
 from glmrasch.models.doubts import design_doubt
 from glmrasch.models.estimators import Estimator
 from glmrasch.models.persons import group_abilities
-from glmrasch.models.prediction import predicted
+from glmrasch.models.summaries import notes_of, summary_of
 from glmrasch.models.tables import (
-    head_count,
     item_table,
     measure_table,
     virtual_difficulties,
@@ -67,33 +64,7 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data or the estimates, after any cautions."""
-        notes, origin = [*self.cautions, *self.problem.notes], self.problem.items.origin
-        if self.reason and origin.given and bank_estimator(origin) is None:
-            notes.append(
-                "The anchors do not say which method calibrated them. If it was plain JMLE, as in "
-                "Winsteps, name that method: its scale is wider than that of the others."
-            )
-        if origin.given and self.doubt_without_anchors:
-            outcome = (
-                "is not shown" if self.reason else "holds only if this method suits the design"
-            )
-            notes.append(
-                "What a person met is related to their ability, so a fit without the anchors "
-                f"depends on the method, and displacement {outcome}."
-            )
-        if self.bias_factor:
-            notes.append(
-                f"Bias correction: the difficulties and their covariance were multiplied by "
-                f"{self.bias_factor:.4f}, and the abilities estimated again."
-            )
-        if self.equivalent_groups:
-            notes.append("Groups with no item in common were taken to be equivalent in ability.")
-        if self.fit.population and self.fit.population.sd == 0:
-            notes.append(
-                "The variance of ability is 0, on the boundary: the SD has no standard error. "
-                "Posterior means would all be equal, so the abilities are maximum likelihood."
-            )
-        return tuple(notes)
+        return notes_of(self)
 
     @property
     def params(self) -> pd.Series:
@@ -118,7 +89,20 @@ class Results(Summarised, Calibration, Estimates):
 
     @property
     def nobs(self) -> int:
-        """The number of persons in the fit."""
+        """The number of persons in the fit; from `from_formula`, of their answers."""
+        return self.n_persons
+
+    @property
+    def n_answers(self) -> int:
+        """Of the persons in the fit, to the items in the fit."""
+        problem = self.problem
+        return int(
+            problem.grouping.count[problem.screened.kept_groups] @ problem.groups.cells.lengths
+        )
+
+    @property
+    def n_persons(self) -> int:
+        """In the fit."""
         return int(self.problem.grouping.count @ self.problem.screened.kept_groups)
 
     @property
@@ -127,12 +111,35 @@ class Results(Summarised, Calibration, Estimates):
         population = self.fit.population
         return len(self.problem.map.constraints.free) + (len(population.cov) if population else 0)
 
-    @cached_property
-    def difficulty(self) -> Array:
+    @property
+    def df_resid(self) -> int:
+        """The answers less `df_model` and, except under MMLE, less one for each person."""
+        return self.n_answers - self.df_model - (0 if self.fitted_by.marginal else self.n_persons)
+
+    @property
+    def aic(self) -> float:
+        return self._deviance + 2 * self.df_model
+
+    @property
+    def bic(self) -> float:
+        return self._deviance + self.df_model * float(np.log(self.nobs))
+
+    @property
+    def _deviance(self) -> float:
+        if self.model.survey or not self.fitted_by.has_ratio_test:
+            raise RaschError(
+                "AIC and BIC need a true likelihood with a fixed number of parameters: that of "
+                "CMLE or MMLE, with no weights or clusters. Compare models with wald_test."
+            )
+        return -2 * self.llf
+
+    @property
+    def difficulty(self) -> pd.Series:
         """By virtual item, with infinities and NaN for those set aside."""
-        difficulty = virtual_difficulties(self.problem, self.fit.coefficients)
-        difficulty.flags.writeable = False
-        return difficulty
+        values = virtual_difficulties(self.problem, self.fit.coefficients)
+        return self._recording_method(
+            pd.Series(values, self.problem.items.labels.copy(), name="difficulty")
+        )
 
     @cached_property
     def doubt_without_anchors(self) -> str | None:
@@ -221,57 +228,85 @@ class Results(Summarised, Calibration, Estimates):
     @property
     def population(self) -> pd.DataFrame | None:
         """MMLE's mean ability, or its regression coefficients, and `sd`, with standard errors."""
-        population, regression = self.fit.population, self.problem.regression
+        estimates = self.population_estimates
+        return None if estimates is None else estimates.to_frame()
+
+    @property
+    def population_estimates(self) -> Estimates | None:
+        """The same, with `cov_params()`, `conf_int()` and tests."""
+        population, problem = self.fit.population, self.problem
         if population is None:
             return None
-        names = regression.formula.names if regression else [INTERCEPT]
-        labels = pd.Index([*(["mean"] if names == [INTERCEPT] else names), "sd"])
-        values, cov = np.append(population.slopes, population.sd), population.cov.copy()
-        if regression:
-            rows = regression.formula.to_written
-            values[:-1], cov[:-1, :-1] = rows @ values[:-1], rows @ cov[:-1, :-1] @ rows.T
-        return Estimates(labels, values, cov).to_frame()
+        values, cov = np.append(population.slopes, population.sds), population.cov.copy()
+        if problem.regression:
+            rows, own = problem.regression.formula.to_written, np.s_[: len(population.slopes)]
+            values[own], cov[own] = rows @ values[own], rows @ cov[own]
+            cov[:, own] = cov[:, own] @ rows.T
+        labels = pd.Index([*problem.slope_names, *problem.sd_names])
+        return Estimates(labels, values, cov, df_t=self.df_t)
 
-    def predict(self, score: int | None = None) -> pd.DataFrame:
-        """By person and item: the expected score or, given `score`, the probability of that one.
+    def _contrasts(self, hypotheses: Any) -> tuple[Estimates, Array]:
+        """Hypotheses that name their terms may name those of the latent regression too."""
+        population, problem = self.fit.population, self.problem
+        named = isinstance(hypotheses, str | Mapping | pd.Series | pd.DataFrame) or (
+            isinstance(hypotheses, list | tuple) and any(isinstance(h, str) for h in hypotheses)
+        )
+        if population is None or not named or np.isnan(population.slopes).any():
+            return super()._contrasts(hypotheses)
+        rows, count = problem.shown[1], len(population.slopes)
+        written = problem.regression.formula.to_written if problem.regression else np.eye(1)
+        both = sparse.block_diag(
+            [sparse.eye_array(len(self.values)) if rows is None else rows, written]
+        )
+        names = [f"ability:{n}" if n in self.labels else n for n in problem.slope_names]
+        size, labels = (
+            len(self.fit.cov) + count,
+            pd.Index([*self.labels, *names], tupleize_cols=False),
+        )
+        values = np.append(self.fit.coefficients, population.slopes)
+        joint = problem.estimates_of(
+            sparse.csr_array(both), labels, values, population.joint_cov[:size, :size]
+        )
+        return joint._contrasts(hypotheses)
 
-        For a right/wrong item the expected score is the probability of a correct answer. Where a
-        formula makes difficulty depend on more than the item, only the answers given have a value.
+    def predict(
+        self, rows: pd.DataFrame | None = None, *, score: int | None = None
+    ) -> pd.DataFrame | pd.Series:
+        """The expected score or, given `score`, the probability of that one.
+
+        For a right/wrong item the expected score is the probability of a correct answer. By default
+        it is by person and item; where a formula makes difficulty depend on more than the item,
+        only the answers given have a value. Or `rows` lists new answers, one in each row, with the
+        columns `person`, `item` and any that the formulas read.
         """
-        data, cells = as_responses(self.data, "Prediction"), self.problem.items.counts.cells
-        if score is not None and score not in range(cells.steps.most + 1):
-            raise RaschError(f"The scores run from 0 to {cells.steps.most}, and {score!r} is none.")
-        everywhere = self.problem.items.counts is data.counts and not data.has_facets
-        if everywhere:
-            limits.CELLS.check(cells.shape[0] * cells.shape[1])
-            cells = DenseCells(cells.shape, None, cells.ordered)
-        ability = self._group_abilities[0][self.problem.grouping.group_of]
-        thresholds = self.problem.map.basis.apply(self.fit.coefficients)
-        values = predicted(self.problem, thresholds, cells, ability, score)
-        if everywhere:
-            return pd.DataFrame(values.reshape(cells.shape), data.persons, data.items, copy=False)
-        return data.to_frame(values)
+        if rows is None:
+            return prediction.for_own_persons(self, score)
+        return prediction.for_long_frame(self, rows, score)
 
-    def summary(self) -> Summary:
-        problem = self.problem
-        facts, tables = head_count(problem, self.items), {"Items": self.items}
-        if sets := problem.thresholds.sets:
-            tables["Thresholds"] = self.thresholds
-            if sets.name != OWN:
-                tables = {"Steps": self.steps, **tables}
-        if self.reason:
-            facts = {"Method": f"{self.estimator}, chosen because {self.reason}", **facts}
-        if self.cautions:
-            facts = {"Warning": "these estimates are in doubt; see the first note", **facts}
-        if problem.items.formula:
-            tables = {"Coefficients": self.to_frame().join(self.conf_int()), **tables}
-        if problem.regression and problem.regression.formula.terms.reads():
-            facts["Ability"] = problem.regression.formula.terms.text
-        if self.population is not None:
-            tables = {"Population": self.population, **tables}
-        facts["Log-likelihood"] = f"{self.llf:.4f} ({self.fitted_by.likelihood})"
-        facts["Standard errors"] = self.fitted_by.errors
-        return Summary.of(f"Rasch model by {self.estimator}", facts, tables, self.notes)
+    @property
+    def fittedvalues(self) -> pd.Series:
+        """The expected score of each answer, at the abilities in `persons`."""
+        return self._by_answer("fitted")
+
+    @property
+    def resid_response(self) -> pd.Series:
+        return self._by_answer("response")
+
+    @property
+    def resid_pearson(self) -> pd.Series:
+        return self._by_answer("pearson")
+
+    @property
+    def resid_deviance(self) -> pd.Series:
+        return self._by_answer("deviance")
+
+    def _by_answer(self, kind: str) -> pd.Series:
+        values = prediction.by_answer(self, kind)
+        return pd.Series(values, answer_labels(as_responses(self.data, "An answer")), name=kind)
+
+    def summary(self, alpha: float = 0.05) -> Summary:
+        """Text that a notebook shows as HTML, with `tables`, `as_latex`, `as_html` and `as_csv`."""
+        return summary_of(self, alpha, {})
 
     @property
     def estimator(self) -> str:
@@ -279,7 +314,7 @@ class Results(Summarised, Calibration, Estimates):
         return self.fitted_by.title
 
     def __repr__(self) -> str:
-        sizes = counted(self.nobs, "person"), counted(len(self.data.items), "item")
+        sizes = counted(self.n_persons, "person"), counted(len(self.data.items), "item")
         return f"<Results: {self.estimator}, {', '.join(sizes)}; see .summary()>"
 
 

@@ -12,7 +12,7 @@ from glmrasch.base.linear import indicator, quadratic_forms
 from glmrasch.data.cells import SparseCells
 from glmrasch.data.steps import Steps
 from glmrasch.design.existence.screening import STATUS_LABELS, Status
-from glmrasch.design.problem import Problem, estimates_of
+from glmrasch.design.problem import Problem
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.models.tables import item_measures, standard_errors
 
@@ -73,7 +73,9 @@ def threshold_estimates(problem: Problem, coefficients: Array, cov: Array) -> Es
     """The finite thresholds, with their full covariance."""
     listed, rows = _thresholds(problem)
     finite = np.flatnonzero(_estimated(problem, coefficients, cov, listed)[0] == 0)
-    return estimates_of(rows[finite], listed.index(problem.items.items)[finite], coefficients, cov)
+    return problem.estimates_of(
+        rows[finite], listed.index(problem.items.items)[finite], coefficients, cov
+    )
 
 
 def threshold_table(problem: Problem, coefficients: Array, cov: Array) -> pd.DataFrame:

@@ -132,10 +132,12 @@ def test_an_unused_middle_category_keeps_the_scores(method):
     assert own["status"].tolist() == ["unused category"] * 2 + ["estimated"]
     assert np.isfinite(result.items[["difficulty", "se"]]).all(axis=None)
     close(own["thurstonian"].iloc[0], own["thurstonian"].iloc[1])
-    close(result.predict(1)["I3"], 0)
-    close(sum(result.predict(score) for score in range(4)), 1)
+    close(result.predict(score=1)["I3"], 0)
+    close(sum(result.predict(score=score) for score in range(4)), 1)
     if method == "jmle":
-        close([result.predict(k).sum() for k in range(4)], [(wide == k).sum() for k in range(4)])
+        close(
+            [result.predict(score=k).sum() for k in range(4)], [(wide == k).sum() for k in range(4)]
+        )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -192,7 +192,7 @@ def test_predictions_are_the_partial_credit_model():
     result = gr.Rasch(SMALL).fit("jmle")
     finite = np.isfinite(result.persons["ability"])
     for step in (1, 2):
-        odds = (result.predict(step) / result.predict(step - 1))[finite]
+        odds = (result.predict(score=step) / result.predict(score=step - 1))[finite]
         gaps = np.subtract.outer(
             result.persons["ability"][finite].to_numpy(),
             thresholds(result).xs(step, level="step").to_numpy(),
@@ -233,12 +233,9 @@ def test_what_is_not_yet_for_ordered_categories_refuses():
         gr.q3,
         gr.reliability,
         gr.andersen_test,
-        gr.score_table,
-        gr.information,
         gr.plots.item_curves,
         lambda r: gr.dif(r, "gender"),
         lambda r: gr.lr_test(r, r),
-        lambda r: gr.score(r, SMALL),
         lambda r: gr.to_contests(SMALL),
         lambda r: render(SMALL),
     ):

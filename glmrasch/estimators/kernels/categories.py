@@ -17,6 +17,7 @@ from glmrasch.data.counts import ScoreGroups
 class Chances:
     """Probabilities and moments as cell values. An unanswered cell is certain to score 0."""
 
+    by_category: Array  # P(x = k)
     lowest: Array  # P(x = 0)
     mean: Array
     variance: Array
@@ -55,7 +56,8 @@ class Chances:
     def _two_categories(self, thresholds: Array) -> None:
         centre = thresholds[0] if len(thresholds) else 0.0  # keeps exp in range under any origin
         # One allocation: three of this size would each be handed back to the system every step.
-        self.mean, self.lowest, self.variance = odds, _, _ = np.empty((3, *self.cells.value_shape))
+        self.lowest, self.mean, self.variance = values = np.empty((3, *self.cells.value_shape))
+        self.by_category, odds = values[:2], self.mean
         self.cells.outer(np.exp(self.ability - centre), np.exp(centre - thresholds), out=odds)
         np.reciprocal(np.add(odds, 1, out=self.lowest), out=self.lowest)
         self.mean *= self.lowest

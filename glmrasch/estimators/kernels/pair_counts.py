@@ -15,10 +15,10 @@ from glmrasch.estimators.kernels.contests import Contests, Outcomes
 from glmrasch.estimators.kernels.panels import sum_over_persons
 
 
-def count_contests(persons: Counts) -> Contests:
-    if persons.cells.steps.binary:
+def count_contests(persons: Counts, weight: Array | None = None) -> Contests:
+    if persons.cells.steps.binary and weight is None:
         return Contests.of_wins(count_wins(persons))
-    return Contests.of_outcomes(count_outcomes(persons), persons.cells.steps)
+    return Contests.of_outcomes(count_outcomes(persons, weight), persons.cells.steps)
 
 
 def category_layout(steps: Steps) -> Steps:
@@ -35,13 +35,19 @@ def category_matrix(persons: Counts, dtype: type) -> Matrix:
     return matrix
 
 
-def count_outcomes(persons: Counts) -> Outcomes:
+def count_outcomes(persons: Counts, weight: Array | None = None) -> Outcomes:
     """Every pair of answers that has another way to make its total, with first < second."""
     steps, layout = persons.cells.steps, category_layout(persons.cells.steps)
-    # Single precision is exact here: a block has fewer than 2²⁴ persons.
-    parts = map(persons.take, blocks(persons.cells, (1 << 22) // layout.most))
-    matrices = (category_matrix(part, np.float32) for part in parts)
-    table = sparse.coo_array(reduce(add, ((m.T @ m).astype(float) for m in matrices)))
+
+    def products(rows: slice) -> Matrix:
+        # Single precision is exact for counts: a block has fewer than 2²⁴ persons.
+        matrix = category_matrix(persons.take(rows), np.float32)
+        if weight is not None:
+            matrix = sparse.diags_array(np.sqrt(weight[rows])) @ matrix
+        return (matrix.T @ matrix).astype(float)
+
+    pieces = blocks(persons.cells, (1 << 22) // layout.most)
+    table = sparse.coo_array(reduce(add, map(products, pieces)))
     one, other = layout.column_of[table.row], layout.column_of[table.col]
     own, partner = layout.level_of[table.row], layout.level_of[table.col]
     movable = ((own > 0) & (partner < steps.top[other])) | ((partner > 0) & (own < steps.top[one]))

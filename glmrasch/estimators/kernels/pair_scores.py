@@ -9,40 +9,40 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
-from glmrasch.base.threads import map_ahead
-from glmrasch.data.cells import Cells, DenseCells, blocks
+from glmrasch.data.cells import Cells, DenseCells
 from glmrasch.data.counts import Counts
 from glmrasch.data.steps import Steps
 from glmrasch.estimators.kernels.contests import Contests, Outcomes
 from glmrasch.estimators.kernels.pair_counts import category_layout, category_matrix
 from glmrasch.estimators.kernels.panels import sum_over_persons
+from glmrasch.estimators.sandwich import Persons, outer_products
 
 _PAIRS_AT_ONCE = 1 << 24
 _LARGEST_TABLE = 1 << 24
 
 
-def outer_products(persons: Counts, thresholds: Array, basis: Basis) -> Array:
-    cells, steps = persons.cells, persons.cells.steps
-    if isinstance(cells, DenseCells) and steps.binary:
+def gradient_products(persons: Persons, thresholds: Array, basis: Basis) -> Array:
+    counts = persons.counts
+    cells, steps = counts.cells, counts.cells.steps
+    if isinstance(cells, DenseCells) and steps.binary and persons.is_plain:
         upset = 1 / (1 + np.exp(thresholds - thresholds[:, None]))
 
         def kernel(square: Any, passed: Array, failed: Array | None) -> Array:
             scores = _right_wrong_by_table(passed, failed, upset[square])
             return scores @ scores.T
 
-        return basis.project(sum_over_persons(kernel, persons, cells, np.float64))
+        return basis.project(sum_over_persons(kernel, counts, cells, np.float64))
 
     scores: Callable[[Counts], Matrix]
     if isinstance(cells, DenseCells) and steps.size**2 * 4 * steps.most <= _LARGEST_TABLE:
         scores = partial(_by_table, table=_table(steps, thresholds))
         size = (1 << 20) // steps.most**2
     else:
-        scores = partial(_right_wrong_by_pair if steps.binary else _by_pair, thresholds=thresholds)
-        pairs = int(cells.lengths @ cells.lengths) * (1 if steps.binary else 8 * steps.most)
+        fast = steps.binary and not isinstance(cells, DenseCells)
+        scores = partial(_right_wrong_by_pair if fast else _by_pair, thresholds=thresholds)
+        pairs = int(cells.lengths @ cells.lengths) * (1 if fast else 8 * steps.most)
         size = _PAIRS_AT_ONCE * cells.size // pairs
-    parts = map(persons.take, blocks(cells, size))
-    grams = map_ahead(lambda part: basis.gram(scores(part)), parts)
-    return sum(grams, np.zeros((basis.size, basis.size)))
+    return outer_products(persons, lambda rows: basis.pull(scores(counts.take(rows))), size)
 
 
 def _swaps(cells: Cells, can_fall: Array, can_rise: Array) -> tuple[Array, Array]:

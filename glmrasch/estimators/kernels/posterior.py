@@ -5,6 +5,8 @@ the prior, the narrowest possible likelihood and the category curves, each to ab
 and the grid widens until no posterior has weight at its ends.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from glmrasch._typing import Array
@@ -14,19 +16,21 @@ from glmrasch.data.cells import Cells, DenseCells, Stack, blocks
 from glmrasch.estimators.kernels.categories import Chances, higher_of
 from glmrasch.estimators.kernels.item_pairs import between_items, pair_covariance
 
+_ROWS_AT_ONCE = 1 << 15
+
 
 class Posterior:
     """`weights[row, node]` for rows with prior means `mean`: one each, or one for all."""
 
     def __init__(
-        self, cells: Cells, score: Array, thresholds: Array, mean: Array, sd: float
+        self, cells: Cells, score: Array, thresholds: Array, mean: Array, sd: float, finer: int = 1
     ) -> None:
         self._cells, self._thresholds, steps = cells, thresholds, cells.steps
         squares = cells.lengths if steps.most == 1 else cells.weighted_lengths(steps.top**2)
         most_information = squares.max() / 4
         spacing = (
             1 / (0.65 * sd) ** 2 + most_information / 0.85**2 + (steps.most / 0.65) ** 2
-        ) ** -0.5
+        ) ** -0.5 / finer
         answered, m = cells.matrix(cells.ones), (mean - mean.min()) / sd
         by_row = np.column_stack(np.broadcast_arrays(score, m, 1.0, -(m**2) / 2))
         for width in 9 * sd * 1.5 ** np.arange(20):
@@ -117,9 +121,49 @@ class Posterior:
         return moments
 
 
+def _posteriors(
+    cells: Cells, score: Array, thresholds: Array, mean: Array, sd: Array, finer: int = 1
+) -> Iterator[tuple[Array, Posterior]]:
+    """Rows that share a prior sd, a few at a time. `mean` and `sd` are by row, or one for all."""
+    for value in np.unique(sd):
+        alike = np.flatnonzero(np.broadcast_to(sd == value, len(score)))
+        for rows in np.array_split(alike, len(alike) * finer // _ROWS_AT_ONCE + 1):
+            own = mean[rows] if len(mean) > 1 else mean
+            yield rows, Posterior(cells.take(rows)[0], score[rows], thresholds, own, value, finer)
+
+
 def expected_abilities(
-    cells: Cells, score: Array, thresholds: Array, mean: Array, sd: float
+    cells: Cells, score: Array, thresholds: Array, mean: Array, sd: Array
 ) -> tuple[Array, Array]:
     """Each row's posterior mean (EAP) and standard deviation."""
-    first, second = Posterior(cells, score, thresholds, mean, sd).moments(2)
+    first, second = moments = np.empty((2, len(score)))
+    for rows, posterior in _posteriors(cells, score, thresholds, mean, sd):
+        moments[:, rows] = posterior.moments(2)
     return mean + sd * first, sd * np.sqrt(second - first**2)
+
+
+def posterior_quantiles(
+    cells: Cells,
+    score: Array,
+    thresholds: Array,
+    mean: Array,
+    sd: Array,
+    row_of: Array,
+    shares: Array,
+) -> Array:
+    """For each person, the quantiles `shares` of the posterior of row `row_of`.
+
+    Each node's weight is spread evenly over its cell, on a grid so fine that this adds less than
+    a thousandth to the variance.
+    """
+    found, local = np.empty(shares.shape), np.empty(len(score), dtype=np.intp)
+    for rows, posterior in _posteriors(cells, score, thresholds, mean, sd, finer=8):
+        local[:], local[rows] = -1, np.arange(len(rows))
+        persons, nodes = np.flatnonzero(local[row_of] >= 0), posterior.nodes
+        # One running total serves all rows, since each adds up to 1.
+        weights, start = posterior.weights.ravel(), local[row_of[persons], None]
+        total, target = np.cumsum(weights), start + shares[persons]
+        at = np.searchsorted(total, target).clip(start * len(nodes), (start + 1) * len(nodes) - 1)
+        beyond = ((total[at] - target) / weights[at]).clip(0, 1)
+        found[persons] = nodes[at % len(nodes)] + (0.5 - beyond) * (nodes[1] - nodes[0])
+    return found

@@ -1,0 +1,155 @@
+"""`Rasch.from_formula` against lme4, survival and statsmodels."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+
+import glmrasch as gr
+from tests.support import close, reference
+
+VERBAL = gr.datasets.load("verbal_aggression")
+LONG = gr.to_long(VERBAL).astype({"item": str, "person": int})
+FEW = LONG[(LONG["person"] <= 70) & LONG["item"].isin(VERBAL.items[::3])].sample(frac=0.9, random_state=0)
+
+
+def as_in_lme4():
+    """The columns and factor levels of lme4's VerbAgg."""
+    frame = gr.to_long(VERBAL).rename(columns={"person": "id", "gender": "Gender", "anger": "Anger"})
+    return frame.assign(
+        r2=np.where(frame["response"], "Y", "N"),
+        mode=pd.Categorical(frame["mode"], ["want", "do"]),
+        dif=pd.Categorical(1 * frame.eval("Gender == 'F' & mode == 'do' & btype != 'shout'")),
+    ).drop(columns="response")
+
+
+def in_r(name):
+    return name.replace("[T.", "").replace("[", "").replace("]", "")
+
+
+@pytest.mark.parametrize("formula", reference("tutorial")["marginal"])
+def test_the_tutorials_models_match_glmer(formula):
+    result, expected = gr.Rasch.from_formula(formula, as_in_lme4()).fit(), reference("tutorial")["marginal"][formula]
+    found = result.to_frame().rename(index=in_r).loc[expected["names"]]
+    assert len(result.params) == len(found) and result.df_resid == expected["df_resid"]
+    close(found.T, [expected["estimate"], expected["se"]], 1e-4)
+    close([result.llf, result.population.loc["sd", "estimate"]], [expected["llf"], expected["sd"]], 1e-4)
+    close([result.aic, result.bic], [expected["aic"], expected["bic"]], 2e-4)
+
+
+@pytest.mark.parametrize("formula", reference("tutorial")["conditional"])
+def test_groups_match_clogit(formula):
+    result, expected = gr.Rasch.from_formula(formula, as_in_lme4(), "id").fit(), reference("tutorial")["conditional"][formula]
+    assert list(map(in_r, result.params.index)) == expected["names"]
+    close([result.params, result.bse], [expected["estimate"], expected["se"]], 1e-7)
+    close(result.llf, expected["llf"], 1e-7)
+
+
+@pytest.mark.parametrize(
+    "terms", ["item", "btype + situ", "C(item, Sum)", "item + btype:gender", "mode + mode:anger", "item + np.log(w)"]
+)
+@pytest.mark.parametrize("has_items", [True, False])
+def test_jmle_is_the_glm_with_a_dummy_for_each_person(terms, has_items):
+    frame = FEW.assign(w=np.random.default_rng(0).uniform(1, 3, len(FEW)))
+    frame = frame[frame.groupby("person")["response"].transform("std") > 0]
+    if not has_items:
+        frame, terms = frame.rename(columns={"item": "question"}), terms.replace("item", "question")
+    if "btype:gender" in terms:
+        with pytest.raises(gr.RaschError, match="No estimator can identify"):
+            gr.Rasch.from_formula(f"response ~ {terms}", frame, groups="person")
+        return
+    result = gr.Rasch.from_formula(f"response ~ {terms}", frame, groups="person").fit("jmle")
+    written = terms.replace("mode:anger", "I((mode == 'want') * anger)")
+    glm = smf.glm(f"response ~ C(person) + {written}", frame, family=sm.families.Binomial()).fit(tol=1e-13)
+    own = glm.params.index[~glm.params.index.str.contains("Intercept|person")]
+    close([result.params, result.bse, result.pvalues], [glm.params[own], glm.bse[own], glm.pvalues[own]], 1e-6)
+    assert written != terms or result.params.index.tolist() == own.tolist()
+    for name in ("fittedvalues", "resid_response", "resid_pearson", "resid_deviance"):
+        pd.testing.assert_series_equal(getattr(result, name), getattr(glm, name), check_names=False)
+    assert (result.df_resid, result.nobs) == (glm.df_resid, glm.nobs)
+    new = frame.sample(20, random_state=1).assign(w=2.0, mode="do").drop(columns="response")
+    pd.testing.assert_series_equal(result.predict(new), glm.predict(new), check_names=False)
+
+
+def test_it_is_the_same_model_with_difficulties_in_items():
+    result = gr.Rasch.from_formula("response ~ 0 + item + gender + (1 | person)", LONG).fit()
+    expected = gr.Rasch(VERBAL, ability="gender").fit()
+    pd.testing.assert_frame_equal(result.items, expected.items)
+    close(result.params["gender[T.M]"], expected.population.loc["gender[T.M]", "estimate"])
+    close(result.t_test("gender[T.M] = 0").tvalue, expected.t_test("gender[T.M] = 0").tvalue)
+    assert pickle.loads(pickle.dumps(result)).summary() == result.summary()
+    assert "response ~ 0 + item" in repr(result.model) and "Formula" in result.summary()
+
+
+def test_numbered_levels_are_named_plainly():
+    frame = LONG.assign(gender=1 + (LONG["gender"] == "M"))
+    result = gr.Rasch.from_formula("response ~ (1|person) + btype + C(gender)", frame).fit()
+    assert result.params.index.tolist() == ["Intercept", "btype[T.scold]", "btype[T.shout]", "C(gender)[T.2]"]
+
+
+def test_prediction_for_old_and_new_persons():
+    result = gr.Rasch.from_formula("response ~ btype + anger + (1 | person)", LONG).fit()
+    close(result.predict(LONG), result.fittedvalues)
+    close(result.predict(score=0), 1 - result.fittedvalues)
+    new = pd.DataFrame({"btype": ["shout"], "anger": [30], "person": ["new"]})
+    logit = result.params["Intercept"] + result.params["btype[T.shout]"] + 30 * result.params["anger"]
+    close([result.predict(rows).item() for rows in (new, new.drop(columns="person"))], 1 / (1 + np.exp(-logit)))
+    with pytest.raises(gr.RaschError, match="no ability for the persons of 'new'"):
+        gr.Rasch.from_formula("response ~ btype", LONG, "person").fit().predict(new)
+
+
+def test_ordered_categories_and_an_expression_for_the_response():
+    data = gr.datasets.load("verbal_aggression_ratings")
+    long = gr.to_long(data)
+    options = {"categories": range(3), "steps": "common"}
+    result = gr.Rasch.from_formula("response ~ btype + (1 | person)", long, **options).fit()
+    expected = gr.Rasch(data, difficulty="btype", steps="common").fit("mmle")
+    close(result.params.iloc[1:], -expected.params)
+    close(result.predict(long), expected.fittedvalues)
+    cut = gr.Rasch.from_formula("I(response > 0) ~ btype", long, "person").fit()
+    close(cut.params, -gr.Rasch(VERBAL, difficulty="btype").fit().params)
+
+
+def test_an_item_that_everyone_passed_has_no_coefficient():
+    frame = LONG.assign(response=LONG["response"] | (LONG["item"] == "S2DoCurse"))
+    result = gr.Rasch.from_formula("response ~ 0 + item + (1 | person)", frame).fit()
+    assert len(result.params) == 23 and "item[S2DoCurse]" not in result.params
+    assert "S2DoCurse" in result.notes[0]
+
+
+def test_a_missing_covariate_drops_rows_only_on_request():
+    frame = LONG.assign(anger=LONG["anger"].mask(LONG["person"] == 7))
+    formula = "response ~ btype + anger + (1 | person)"
+    with pytest.raises(gr.RaschError, match="missing='drop'"):
+        gr.Rasch.from_formula(formula, frame)
+    result = gr.Rasch.from_formula(formula, frame, missing="drop").fit()
+    close(result.params, gr.Rasch.from_formula(formula, frame.dropna()).fit().params)
+    assert "24 rows" in result.notes[0] and len(result.fittedvalues) == len(LONG) - 24
+
+
+@pytest.mark.parametrize(
+    ("formula", "groups", "method", "message"),
+    [
+        ("response ~ btype + (1 | item)", None, None, r"\(1 \| item\) is not supported.*one random intercept"),
+        ("response ~ (1 | person) + (1 | item)", None, None, "one random intercept"),
+        ("response ~ btype + (mode | person)", None, None, "not supported"),
+        ("response ~ btype + (1 | group/person)", None, None, "not supported"),
+        ("response ~ btype", None, None, "no random term"),
+        ("response ~ btype + (1 | person)", "person", None, "and groups="),
+        ("btype + (1 | person)", None, None, "needs a response"),
+        ("response ~ btype + (1 | who)", None, None, "'who' is not in the frame"),
+        ("response ~ colour + (1 | person)", None, None, "colour"),
+        ("response ~ item + gender", "person", None, "absorbs 'gender'"),
+        ("response ~ item + btype + (1 | person)", None, None, "identify the term 'btype'"),
+        ("response ~ 0 + anger + (1 | person)", None, None, "intercept"),
+        ("response ~ item + (1 | person)", None, "cmle", "groups='person'"),
+        ("response ~ item", "person", "mmle", "random intercept"),
+        ("btype ~ item", "person", None, "categories="),
+    ],
+)
+def test_refusals(formula, groups, method, message):
+    with pytest.raises(gr.RaschError, match=message):
+        gr.Rasch.from_formula(formula, LONG, groups).fit(method)
