@@ -18,7 +18,7 @@ from glmrasch.errors import RaschError as RaschError
 from glmrasch.glm.builders import glm_form as glm_form
 from glmrasch.glm.frames import to_grouped as to_grouped
 from glmrasch.glm.frames import to_long as to_long
-from glmrasch.glm.reconciliation.result import reconcile as reconcile
+from glmrasch.glm.reconciliation.reconcile import reconcile as reconcile
 from glmrasch.models.bias import bias_study as bias_study
 from glmrasch.models.bias import jmle_limit as jmle_limit
 from glmrasch.models.comparison import compare as compare

@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DISAGREED, DONE, Job
 from glmrasch.cli.model_flags import MODEL, add_flags, given
-from glmrasch.glm.reconciliation.result import reconcile
+from glmrasch.glm.form import BINOMIAL, POISSON
+from glmrasch.glm.reconciliation.reconcile import reconcile
 
 FORMATS = ("text", "csv", "json")
 EXAMPLES = ("data/raschdat1.csv", "exam.csv --engine statsmodels --format json")
@@ -12,6 +13,12 @@ EXAMPLES = ("data/raschdat1.csv", "exam.csv --engine statsmodels --format json")
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_flags(parser, *MODEL)
+    parser.add_argument(
+        "--family",
+        type=str.lower,
+        choices=(BINOMIAL, POISSON),
+        help="default: binomial for right/wrong items, and poisson for ordered categories",
+    )
     parser.add_argument(
         "--engine",
         choices=("auto", "statsmodels", "block"),
@@ -22,8 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
-    result = reconcile(job.responses(), **given(arguments, *MODEL, "engine"))
-    parts = ("ok", "checks", "models", "items", "scores")
+    result = reconcile(job.responses(), **given(arguments, *MODEL, "family", "engine"))
+    parts = ("ok", "checks", "models", "items", "thresholds", "scores")
     document = {name: getattr(result, name) for name in parts}
     passed = f"{result.checks['ok'].sum()} of {len(result.checks)} checks pass."
     job.deliver(result.summary, result.items, document, [passed])

@@ -1,34 +1,40 @@
-"""The five GLM forms of a screened problem."""
+"""The five GLM forms of a screened problem.
 
-import re
-from dataclasses import replace
+A Poisson form has a row for each outcome that a cell could have had. With two outcomes it is the
+same model as the binomial form, which keeps one row: the difference of the two.
+"""
+
 from functools import cached_property
-from itertools import combinations
-from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmrasch._typing import Array
-from glmrasch.base import limits
+from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import indicator
-from glmrasch.data.cells import distinct
-from glmrasch.data.table import as_responses
+from glmrasch.data.counts import Counts
+from glmrasch.data.table import as_responses, require_right_wrong
 from glmrasch.design.problem import Problem, Specification
+from glmrasch.design.sharing import OWN
 from glmrasch.errors import RaschError, quoted
-from glmrasch.estimators.kernels.contests import Contests
-from glmrasch.estimators.kernels.pair_counts import count_wins
-from glmrasch.glm.form import GlmForm, Predictor
-from glmrasch.glm.frames import factor, group_labels, grouped_frame, long_frame
+from glmrasch.glm.form import BINOMIAL, METHODS, POISSON, GlmForm, Predictor
+from glmrasch.glm.frames import (
+    Entries,
+    factor,
+    group_labels,
+    grouped_frame,
+    long_frame,
+    safe_levels,
+)
+from glmrasch.glm.given_totals import patterns, splits
+from glmrasch.glm.terms import ItemTerms
 
-_OUTCOMES = {
+_BINOMIAL_OUTCOMES = {
     1: "response",
     2: "response",
     3: "correct + incorrect",
     "pairwise": "first_only + second_only",
-    "conditional": "count",
 }
 
 
@@ -39,40 +45,67 @@ def glm_form(
     restriction: Any = None,
     anchors: Any = None,
     difficulty: str | None = None,
+    steps: str = OWN,
+    family: str | None = None,
 ) -> GlmForm:
     """The frame, formula and family that make the Rasch model a GLM.
 
     `model` is 1 (an ability a person), 2 (an ability a score group), 3 (the same, on grouped
     counts), "pairwise" (PMLE) or "conditional" (CMLE as a log-linear model, for short tests).
-    Extreme persons and items are set aside, and the scores counted again. The other options are
-    those of `Rasch`.
+    Extreme persons and items are set aside, and the scores counted again.
+
+    Ordered categories and the conditional form are Poisson. The rest are binomial, unless `family`
+    is "poisson". The other options are those of `Rasch`.
 
     >>> gr.glm_form(gr.datasets.load("raschdat1"), model=3).formula
     'correct + incorrect ~ 0 + C(score) + C(item, Sum)'
+    >>> gr.glm_form(gr.datasets.load("verbal_aggression_ratings"), model=3).formula
+    'count ~ 0 + C(cell) + category:(C(score) + C(item, Sum)) + C(middle)'
     """
-    if model not in (1, 2, 3, "pairwise", "conditional"):
+    if model not in tuple(METHODS):
         raise RaschError(
             f"There is no model {quoted(model)}. There are 1, 2, 3, 'pairwise' and 'conditional'."
         )
-    specification = Specification(data, restriction, anchors, difficulty)
+    specification = Specification(data, restriction, anchors, difficulty, steps=steps)
     if model != 3:
         as_responses(specification.data, f"The form {quoted(model)}")
-    return FormBuilder(specification.problem(model if isinstance(model, str) else "joint")).build(
-        model
-    )
+    family = chosen_family(specification, model, family)
+    problem = specification.problem(model if isinstance(model, str) else "joint")
+    return FormBuilder(problem, family).build(model)
+
+
+def chosen_family(specification: Specification, model: int | str, asked: str | None) -> str:
+    """Binomial where that is possible, unless Poisson is asked for."""
+    if not (asked is None or (isinstance(asked, str) and asked in (BINOMIAL, POISSON))):
+        raise RaschError(f"The family is {BINOMIAL!r} or {POISSON!r}, not {quoted(asked)}.")
+    if asked == BINOMIAL:
+        require_right_wrong(specification.data, "The binomial family")
+        if model == "conditional":
+            raise RaschError("The conditional form counts response patterns, so it is Poisson.")
+    two_outcomes = model != "conditional" and specification.data.counts.cells.steps.binary
+    return asked or (BINOMIAL if two_outcomes else POISSON)
 
 
 class FormBuilder:
     """What remains of the data once the extremes are set aside, grouped anew."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, family: str) -> None:
+        self.problem, self.family, self.poisson = problem, family, family == POISSON
         self.counts = problem.kept_counts()
         self.grouping = self.counts.group()
-        items = problem.items
+        items, screened = problem.items, problem.screened
         self.items = pd.Categorical.from_codes(
-            items.item_of[problem.screened.kept_items], _safe_levels(items.items)
+            items.item_of[screened.kept_items], safe_levels(items.items)
         )
+        # The counts run from each item's lowest category in use. A frame shows the true scores.
+        self._lowest = (
+            np.zeros(len(self.items), int) if screened.lowest is None else screened.lowest
+        )
+
+    @cached_property
+    def table(self) -> Counts:
+        """Model (3)'s counts."""
+        return self.counts.merge(self.grouping)
 
     @cached_property
     def groups(self) -> pd.Index:
@@ -85,150 +118,107 @@ class FormBuilder:
     def persons(self) -> pd.Index:
         return as_responses(self.problem.data, "Model (1)").persons[self.problem.kept_rows]
 
+    def terms(self, model: int | str) -> ItemTerms:
+        return ItemTerms(self.problem, self.items, one_item_a_row=model in (1, 2, 3))
+
     def formula(self, model: int | str) -> str:
         """The form's formula, which takes no frame to write."""
-        unit = "person" if model == 1 else self.groups.name
-        units = [] if model == "pairwise" else [f"C({unit})"]
-        if model in ("pairwise", "conditional") or self.problem.items.formula:
-            terms = self._column_names
-        elif not self.problem.items.origin.anchored.any():
-            terms = ["C(item, Sum)"]
-        else:
-            terms = ["C(free_item)"] if len(self.problem.map.constraints.free) else []
-        if not units and not terms:
+        terms, unit = self.terms(model), "person" if model == 1 else self.groups.name
+        factors = [] if model == "pairwise" else [f"C({unit})", *terms.item_factor]
+        if not factors and not terms.others:
             raise RaschError("With every item anchored, the pairwise form has nothing to fit.")
-        return f"{_OUTCOMES[model]} ~ {' + '.join(['0', *units, *terms])}"
+        if self.poisson and model in (1, 2, 3):
+            slope = " + ".join(factors)
+            factors = [f"category:({slope})" if terms.item_factor else f"category:{slope}"]
+        if self.poisson and model != "conditional":
+            factors.insert(0, "C(cell)")
+        outcome = "count" if self.poisson else _BINOMIAL_OUTCOMES[model]
+        return f"{outcome} ~ {' + '.join(['0', *factors, *terms.others])}"
 
-    @cached_property
-    def _column_names(self) -> list[str]:
-        items = self.problem.items
-        labels = items.formula.names if items.formula else list(self.items)
-        return _identifiers([labels[at] for at in self.problem.map.constraints.free])
+    def design_shape(self, model: int) -> tuple[int, int]:
+        """The rows and columns of the design of model (1), (2) or (3), which takes no frame."""
+        persons, groups = self.counts.cells, self.grouping.groups.cells
+        observed, units = groups if model == 3 else persons, persons if model == 1 else groups
+        columns = units.shape[0] + len(self.problem.map.constraints.free)
+        if not self.poisson:
+            return int(observed.lengths.sum()), columns
+        rows = observed.weighted_lengths(observed.steps.possible.sum(axis=0))
+        return int(rows.sum()), columns + int(units.lengths.sum())
 
     def build(self, model: int | str) -> GlmForm:
+        formula, parameters = self.formula(model), self.problem.map
         if model == "pairwise":
-            return self._pairwise()
-        if model == "conditional":
-            return self._conditional()
-        counts, grouping, n_items = self.counts, self.grouping, self.counts.cells.shape[1]
-        if model == 3:
-            frame = grouped_frame(counts, grouping, self.items)
-            unit_of, columns = grouping.groups.cells.coordinates()
+            frame, predictor = self._pairwise()
+        elif model == "conditional":
+            frame, predictor = self._conditional()
         else:
-            frame = long_frame(counts, grouping, _safe_levels(self.persons), self.items)
-            rows, columns = counts.cells.coordinates()
-            unit_of = rows if model == 1 else grouping.group_of[rows]
-        predictor = Predictor(
-            self.persons if model == 1 else self.groups, unit_of, -indicator(columns, n_items)
-        )
-        if self.problem.items.formula:
-            return self._with_columns(model, frame, predictor)
-        return self._with_factor(model, frame, predictor, columns)
-
-    def _form(self, model: int | str, frame: pd.DataFrame, predictor: Predictor) -> GlmForm:
-        """The form whose item coefficients are the model's free parameters."""
-        parameters = self.problem.map
+            frame, predictor = self._joint(model)
+        if (terms := self.terms(model)).numeric:
+            frame = pd.concat([frame, terms.numeric_columns(predictor.item_rows)], axis=1)
         offset = None
         if parameters.constraints.offset.any():
             offset = predictor.item_rows @ parameters.basis.apply(parameters.constraints.offset)
-        formula = self.formula(model)
-        count = len(parameters.constraints.free)
-        return GlmForm(
-            model, frame, formula, offset, self.problem, predictor, np.eye(count), np.zeros(count)
-        )
+        return GlmForm(model, frame, formula, self.family, offset, self.problem, predictor)
 
-    def _with_factor(
-        self, model: int | str, frame: pd.DataFrame, predictor: Predictor, columns: Array
-    ) -> GlmForm:
-        """Items as a factor, whose coefficients are easiness."""
-        constraints = self.problem.map.constraints
-        if not self.problem.items.origin.anchored.any():
-            lift = constraints.to_sparse().toarray()
-            mean = lift.mean(axis=0)
-            form = self._form(model, frame, predictor)
-            return replace(form, coding=(mean - lift)[:-1], shift=mean)
-        level = np.zeros(len(self.items), dtype=np.intp)
-        level[constraints.free] = 1 + np.arange(len(constraints.free))
-        free = [f"item {label}" for label in self.items[constraints.free]]
-        frame["free_item"] = factor(level[columns], pd.Index(["anchored", *free]))
-        form = self._form(model, frame, predictor)
-        return replace(form, coding=-form.coding)
+    def _item_rows(self, column: Array, score: Array) -> Matrix:
+        """A row for each answer, with −1 for every threshold that it reaches."""
+        steps, starts = self.counts.cells.steps, np.append(0, np.cumsum(score))
+        reached = np.repeat(steps.first[column] - starts[:-1], score) + np.arange(starts[-1])
+        return sparse.csr_array((-np.ones(starts[-1]), reached, starts), (len(score), steps.size))
 
-    def _with_columns(self, model: int | str, frame: pd.DataFrame, predictor: Predictor) -> GlmForm:
-        """One numeric column for each free parameter, whose coefficient is that parameter."""
-        free = self.problem.map.constraints.free
-        limits.FORMULA_TERMS.check(len(free))
-        limits.GLM_CELLS.check(len(frame) * len(free))
-        items, unit = self.problem.items, np.ones(len(free))
-        if items.formula:  # a slope stays in the covariate's own unit
-            unit = items.formula.to_written.diagonal()[free]
-        design = (predictor.item_rows @ self.problem.map.to_sparse()).toarray() / unit
-        frame = pd.concat([frame, pd.DataFrame(design + 0.0, columns=self._column_names)], axis=1)
-        return replace(self._form(model, frame, predictor), coding=np.diag(unit))
+    def _joint(self, model: int | str) -> tuple[pd.DataFrame, Predictor]:
+        entries = Entries.of(self.table if model == 3 else self.counts, self.poisson)
+        if model == 3:
+            frame = grouped_frame(entries, self.grouping, self.items)
+        else:
+            frame = long_frame(entries, self.grouping, safe_levels(self.persons), self.items)
+        units, column = self.persons if model == 1 else self.groups, entries.column
+        unit = self.grouping.group_of[entries.row] if model == 2 else entries.row
+        score, cells = entries.outcome.get("category", np.ones_like(column)), _no_columns(frame)
+        category = self._lowest[column] + score
+        if self.poisson:
+            cell = np.unique(unit * len(self.items) + column, return_inverse=True)[1]
+            frame["category"], frame["cell"], cells = category, cell + 1, indicator(cell)
+        for name, levels in self.terms(model).factor_columns(column, category).items():
+            frame[name] = levels
+        loading = sparse.diags_array(1.0 * score) @ indicator(unit, len(units))
+        return frame, Predictor(cells, units, loading, self._item_rows(column, score))
 
-    def _pairwise(self) -> GlmForm:
-        pairs = Contests.of_wins(count_wins(self.counts))
+    def _pairwise(self) -> tuple[pd.DataFrame, Predictor]:
+        ways = splits(self.counts)
+        rows = self._item_rows(ways.first, ways.first_score)
+        rows += self._item_rows(ways.second, ways.second_score)
+        frame = pd.DataFrame({"first": self.items[ways.first], "second": self.items[ways.second]})
+        if self.poisson:
+            frame["first_category"] = self._lowest[ways.first] + ways.first_score
+            frame["second_category"] = self._lowest[ways.second] + ways.second_score
+            frame["count"], frame["cell"] = ways.count, ways.cell + 1
+            cells = indicator(ways.cell)
+        else:
+            frame = frame.iloc[::2].reset_index(drop=True)
+            frame["first_only"], frame["second_only"] = ways.count[1::2], ways.count[::2]
+            cells, rows = _no_columns(frame), rows[1::2] - rows[::2]
+        return frame, Predictor(cells, pd.Index([]), _no_columns(frame), rows)
+
+    def _conditional(self) -> tuple[pd.DataFrame, Predictor]:
+        ways, groups = patterns(self.counts, self.grouping), self.grouping.groups
+        answered = np.zeros(groups.cells.shape, dtype=bool)
+        answered[groups.cells.coordinates()] = True
+        shown = ways.scores + answered[ways.group] * self._lowest
+        separator = "" if shown.max(initial=0) < 10 else " "
         frame = pd.DataFrame(
             {
-                "first": self.items[pairs.first],
-                "second": self.items[pairs.second],
-                "first_only": pairs.wins.astype(np.int64),
-                "second_only": (pairs.games - pairs.wins).astype(np.int64),
+                "score": groups.score[ways.group],
+                "group": factor(ways.group, group_labels(self.grouping)),
+                "pattern": [separator.join(map(str, row)) for row in shown.tolist()],
+                "count": ways.count,
             }
         )
-        rows = indicator(pairs.second, pairs.n_thresholds) - indicator(
-            pairs.first, pairs.n_thresholds
-        )
-        predictor = Predictor(pd.Index([]), np.zeros(0, dtype=np.intp), rows)
-        return self._with_columns("pairwise", frame, predictor)
-
-    def _conditional(self) -> GlmForm:
-        groups, n_items = self.grouping.groups, len(self.items)
-        lengths, scores = groups.cells.lengths.tolist(), groups.score.tolist()
-        sizes = list(map(comb, lengths, scores))
-        limits.PATTERNS.check(sum(sizes))
-        limits.GLM_CELLS.check(sum(sizes) * (len(sizes) + n_items))
-        answered = np.split(groups.cells.coordinates()[1], np.cumsum(lengths)[:-1])
-        passed = [np.array([*combinations(*group)]) for group in zip(answered, scores, strict=True)]
-        unit_of = np.repeat(np.arange(len(sizes)), sizes)
-        starts = np.concatenate([[0], np.cumsum(groups.score[unit_of])])
-        columns = np.concatenate([block.ravel() for block in passed])
-        patterns = sparse.csr_array(
-            (np.ones(len(columns)), columns, starts), (len(unit_of), n_items)
-        )
-
-        rows, columns = self.counts.cells.coordinates()
-        right = self.counts.cells.flat(self.counts.points)
-        seen = np.zeros(self.counts.cells.shape, dtype=bool)
-        seen[rows[right], columns[right]] = True
-        possible = patterns.astype(bool).toarray()
-        keys = np.packbits(np.vstack([possible, seen]), axis=1).T
-        pattern_of = distinct([np.concatenate([unit_of, self.grouping.group_of]), *keys])[0]
-        frame = pd.DataFrame(
-            {
-                "score": groups.score[unit_of],
-                "group": factor(unit_of, group_labels(self.grouping)),
-                "pattern": [row.tobytes().decode() for row in possible.view(np.uint8) + ord("0")],
-                "count": np.bincount(pattern_of[len(unit_of) :], minlength=len(unit_of)),
-            }
-        )
-        return self._with_columns("conditional", frame, Predictor(self.groups, unit_of, -patterns))
+        row, column = np.nonzero(ways.scores)
+        of_answers = self._item_rows(column, ways.scores[row, column].astype(np.intp))
+        rows = sparse.csr_array(indicator(row, len(frame)).T @ of_answers)
+        return frame, Predictor(indicator(ways.group), pd.Index([]), _no_columns(frame), rows)
 
 
-def _safe_levels(labels: pd.Index) -> pd.Index:
-    """Labels that both formula engines keep apart. To patsy, the text "Nan" is missing."""
-    if labels.dtype.kind in "iuf":
-        return labels
-    text = pd.Index([str(label) for label in labels], dtype=object)
-    if text.str.fullmatch(r"(?i)\s*[+-]?nan\s*").any() or not text.is_unique:
-        return pd.Index([repr(label) for label in labels])
-    return labels if labels.inferred_type == "string" else pd.Index(list(text))
-
-
-def _identifiers(labels: list[Any]) -> list[str]:
-    """Column names that a formula reads as nothing but names."""
-    words = (re.findall(r"[A-Za-z0-9]+", str(label).replace("[T.", "[")) for label in labels)
-    names = ["_".join(["d", *parts]) for parts in words]
-    if len(set(names)) < len(names):
-        names = [f"d{number}{name[1:]}" for number, name in enumerate(names, 1)]
-    return names
+def _no_columns(frame: pd.DataFrame) -> Matrix:
+    return sparse.csr_array((len(frame), 0))

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,9 @@ from scipy import sparse
 
 from glmrasch._typing import Array
 from glmrasch.base.estimates import Estimates
-from glmrasch.design.problem import Problem
+from glmrasch.design.problem import Problem, estimates_of
+from glmrasch.models.results import Table
+from glmrasch.models.threshold_tables import threshold_estimates, threshold_table
 
 
 @dataclass(frozen=True)
@@ -66,34 +71,64 @@ class GlmEstimates(Estimates):
         return FTest(test.name, test.statistic / test.df, test.df, self.df_t)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+def on_scale_of(method: str, table: Table) -> Table:
+    """Whatever part of the table later serves as anchors still knows its scale."""
+    table.attrs["method"] = method
+    return table
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FormEstimates(GlmEstimates):
-    """The paper's θ or γ, then its β, labelled ("ability", …) and ("difficulty", …)."""
+    """The paper's θ or γ, then its β, labelled ("ability", …) and ("difficulty", …).
+
+    With ordered categories the finite thresholds follow, labelled ("threshold", (item, step)).
+    """
+
+    method: str  # the estimator that the form amounts to
+    threshold_table: Callable[[], pd.DataFrame]
 
     @classmethod
     def of(
         cls,
         problem: Problem,
+        method: str,
         units: pd.Index,
         levels: Array,
         coefficients: Array,
         cov: Array,
         df_t: float | None = None,
     ) -> FormEstimates:
-        items, shown = problem.shown
+        fitted = problem, coefficients, cov[len(units) :, len(units) :].copy()
+        difficulties, shown = problem.shown
+        labels = {"ability": units, "difficulty": difficulties}
+        if problem.thresholds.sets:
+            finite = labels["threshold"] = threshold_estimates(*fitted).labels
+            places = [(problem.items.items.get_loc(item), step - 1) for item, step in finite]
+            at = np.array(places, dtype=np.intp).reshape(-1, 2).T
+            own = sparse.eye_array(len(coefficients)) if shown is None else shown
+            shown = sparse.vstack([own, problem.thresholds.item_rows(*at)])
+        kinds = np.repeat(list(labels), [len(each) for each in labels.values()])
+        names = pd.Index([*chain(*labels.values())], dtype=object, tupleize_cols=False)
+        index = pd.MultiIndex.from_arrays([kinds, names], names=["kind", "label"])
         values = np.concatenate([levels, coefficients])
         if shown is not None:
             rows = sparse.csr_array(sparse.block_diag([sparse.eye_array(len(units)), shown]))
-            values, cov = rows @ values, rows @ cov @ rows.T
-        kinds = np.repeat(["ability", "difficulty"], [len(units), len(items)])
-        labels = pd.Index([*units, *items], dtype=object, tupleize_cols=False)
-        index = pd.MultiIndex.from_arrays([kinds, labels], names=["kind", "label"])
-        return cls(index, values, cov.copy(), df_t)
+            found = estimates_of(rows, index, values, cov)
+            values, cov = found.values, found.cov
+        table = partial(threshold_table, *fitted)
+        return cls(index, values, cov.copy(), df_t, method=method, threshold_table=table)
+
+    @property
+    def params(self) -> pd.Series:
+        return on_scale_of(self.method, super().params)
+
+    def to_frame(self) -> pd.DataFrame:
+        return on_scale_of(self.method, super().to_frame())
 
     def _part(self, kind: str) -> pd.Series:
         chosen = self.labels.get_level_values("kind") == kind
         labels = self.labels.get_level_values("label")[chosen].infer_objects()
-        return pd.Series(self.values[chosen], labels, name=kind)
+        return on_scale_of(self.method, pd.Series(self.values[chosen], labels, name=kind))
 
     @property
     def ability(self) -> pd.Series:
@@ -104,3 +139,8 @@ class FormEstimates(GlmEstimates):
     def difficulty(self) -> pd.Series:
         """β by item, or the coefficients of a difficulty formula."""
         return self._part("difficulty")
+
+    @property
+    def thresholds(self) -> pd.Series:
+        """By item and step, as in `Results.thresholds`: with those that are not finite."""
+        return on_scale_of(self.method, self.threshold_table()["threshold"])

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glmrasch.errors import RaschError, listed, quoted
-from glmrasch.glm.reconciliation.result import Reconciliation, reconcile
+from glmrasch.glm.reconciliation.reconcile import reconcile
+from glmrasch.glm.reconciliation.result import Reconciliation
 from glmrasch.models.comparison import Comparison, compare
 from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.plots import style
@@ -75,6 +76,7 @@ def covariance_blocks(reconciliation: Any, *, ax: Axes | None = None) -> Axes:
 
     Takes data or what `reconcile` returns. A group is drawn as wide as its persons, so that the
     blocks line up. Large data are shown by an excerpt: a few persons of the largest groups.
+    The items are shown by their difficulties, without any steps.
     """
     reconciliation = _reconciled(reconciliation)
     joint, grouped = reconciliation.fits[1], reconciliation.fits[3]
@@ -83,7 +85,7 @@ def covariance_blocks(reconciliation: Any, *, ax: Axes | None = None) -> Axes:
     groups = groups[np.argsort(grouped.levels[groups])]
     members = [np.flatnonzero(group_of == group)[:_PERSONS_A_GROUP] for group in groups]
     persons = np.concatenate(members)
-    items = style.evenly(len(joint.coefficients), _ITEMS)
+    items = style.evenly(joint.problem.thresholds.n_difficulty, _ITEMS)
     shown = np.concatenate([np.arange(len(persons)), len(persons) + items])
     group = np.repeat(np.arange(len(groups)), [len(rows) for rows in members])
     widened = np.concatenate([group, len(groups) + items])

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import glmrasch as gr
+from tests.glm.cases import ORDERED, case
 from tests.support import GNM, close, frame, matrix, reference, simulated
 
 FORMS = {1: "jmle", 2: "jmle", 3: "jmle", "pairwise": "pmle", "conditional": "cmle"}
@@ -19,18 +20,44 @@ def bare_fit(form, **options):
         return model.fit(**options)
 
 
-def assert_form_matches(data, model, **options):
-    form, result = gr.glm_form(data, model, **options), gr.Rasch(data, **options).fit(FORMS[model])
-    for fit in (bare_fit(form), form.fit()):
+def assert_form_matches(data, model, family=None, **options):
+    form = gr.glm_form(data, model, family=family, **options)
+    result = gr.Rasch(data, **options).fit(FORMS[model])
+    bare = bare_fit(form)
+    assert bare.converged and np.linalg.matrix_rank(bare.model.exog) == form.n_coefficients
+    for fit in (bare, form.fit()):
         estimates = form.estimates(fit)
         assert list(estimates.difficulty.index) == list(result.params.index)
         close(estimates.difficulty, result.params)
-        close(estimates.cov[len(estimates.ability) :, len(estimates.ability) :], result.cov)
+        assert list(estimates.thresholds.index) == list(result.thresholds.index)
+        close(estimates.thresholds, result.thresholds["threshold"])
+        kinds = estimates.labels.get_level_values("kind")
+        close(estimates.cov[np.ix_(*[kinds == "difficulty"] * 2)], result.cov)
+        if result.steps is not None:
+            close(estimates.values[kinds == "threshold"], result.threshold_estimates.values)
+            close(
+                estimates.cov[np.ix_(*[kinds == "threshold"] * 2)], result.threshold_estimates.cov
+            )
         if model == 1:
             persons = result.persons.query("status == 'estimated'")
             assert list(estimates.ability.index) == list(persons.index)
             close(estimates.ability, persons["ability"])
             close(estimates.bse["ability"], persons["se"])
+
+
+@pytest.mark.parametrize("model", FORMS)
+@pytest.mark.parametrize("name", ORDERED)
+def test_a_bare_glm_gives_the_estimates_of_ordered_categories(model, name):
+    data, options = case(name)
+    assert_form_matches(data, model, **options)
+
+
+@pytest.mark.parametrize("model", FORMS)
+@pytest.mark.parametrize("options", [{}, {"anchors": {"I2": -1, "I5": 1.5}}])
+def test_right_wrong_data_have_a_poisson_form(model, options):
+    wide = simulated(40, 5, missing=0.1).assign(easy=1)
+    assert gr.glm_form(wide, model, family="poisson").family_name == "poisson"
+    assert_form_matches(wide, model, "poisson", **options)
 
 
 @pytest.mark.parametrize("model", FORMS)

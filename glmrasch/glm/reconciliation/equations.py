@@ -9,6 +9,9 @@ A the blocks of the information for levels, levels with coefficients, and coeffi
 C the covariance of the coefficients, information × covariance = I says that
 
     (A − BᵀD⁻¹B) C = I,   cov(levels, coefficients) = −D⁻¹BC,   cov(levels) = D⁻¹ + D⁻¹BCBᵀD⁻¹.
+
+A Poisson form also has a constant for each cell, which makes the cell's means sum to its one
+answer. Eliminating it centres every column on its mean within the cell.
 """
 
 from collections.abc import Iterable
@@ -25,13 +28,15 @@ from glmrasch._typing import Array, Matrix
 class Rows:
     """Every row of some units. Its predictor is `loading @ levels[units] + design @ coefficients`.
 
-    Both matrices are sparse, and a row loads on one unit only.
+    Both matrices are sparse, and `loading` stores one entry a row. Given `cells`, the first row of
+    each cell, the cell's constant is added.
     """
 
     units: Array
     loading: Matrix
     design: Matrix
     response: Array
+    cells: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +65,19 @@ def evaluate(
     chosen_slopes = []
     for rows in parts:
         units, loading, design = rows.units, rows.loading, rows.design
-        mean = family.link.inverse(loading @ levels[units] + design @ coefficients)
+        linear = loading @ levels[units] + design @ coefficients
+        if rows.cells is not None:
+            linear -= _within(rows.cells, np.logaddexp, linear)
+        mean = family.link.inverse(linear)
         llf += family.loglike(rows.response, mean)
         residual, weight = rows.response - mean, family.variance(mean)
         weighted = _scaled(design, weight)
+        if rows.cells is not None:
+            loading = loading.copy()
+            loading.data -= _within(rows.cells, np.add, weight * loading.data)
+            ones = np.ones(len(mean)), np.arange(len(mean)), np.append(rows.cells, len(mean))
+            centres = sparse.csr_array(ones) @ weighted
+            _add(information, -(centres.T.tocsr() @ centres))
         level_score[units] = residual @ loading
         own = level_information[units] = weight @ loading.power(2)
         coupling = loading.T.tocsr() @ weighted
@@ -73,7 +87,7 @@ def evaluate(
         score += residual @ design - level_score[units] @ slopes
         _add(information, design.T.tocsr() @ weighted)
         _add(information, -(coupling.T @ slopes))
-        level_variance[units] = 1 / own + _quadratic_forms(slopes, cov)
+        level_variance[units] = 1 / own + variances(slopes, cov)
         chosen_slopes.append(sparse.csr_array(slopes[np.isin(units, chosen)]))
 
     slopes = sparse.vstack(chosen_slopes)
@@ -83,6 +97,11 @@ def evaluate(
     return Evaluation(
         llf, level_score, level_information, level_variance, score, information, inverse
     )
+
+
+def _within(cells: Array, operation: np.ufunc, values: Array) -> Array:
+    """For each row, `operation` over the rows of its cell."""
+    return np.repeat(operation.reduceat(values, cells), np.diff(cells, append=len(values)))
 
 
 def _scaled(matrix: Matrix, by_row: Array) -> Matrix:
@@ -100,7 +119,7 @@ def _add(total: Array, term: Matrix) -> None:
         total += term
 
 
-def _quadratic_forms(rows: Matrix, square: Array) -> Array:
+def variances(rows: Matrix, square: Array) -> Array:
     """The diagonal of `rows @ square @ rows.T`. A sparse row reads only its own pairs."""
     if not sparse.issparse(rows):
         return ((rows @ square) * rows).sum(axis=1)

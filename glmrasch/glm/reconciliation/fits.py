@@ -23,8 +23,10 @@ from glmrasch.estimators.abilities import ability_variances
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.newton import covariance
 from glmrasch.glm.builders import FormBuilder
-from glmrasch.glm.estimates import FormEstimates
+from glmrasch.glm.estimates import FormEstimates, on_scale_of
+from glmrasch.glm.form import METHODS
 from glmrasch.models.tables import item_table
+from glmrasch.models.threshold_tables import threshold_table
 
 STATSMODELS, BLOCK_SOLVER = "statsmodels", "block solver"
 
@@ -35,6 +37,7 @@ class ModelFit:
 
     model: int
     engine: str
+    family: str
     formula: str  # the model as statsmodels takes it, whichever engine fitted it
     glm: Any  # statsmodels' results, or None from the block solver
     problem: Problem
@@ -64,20 +67,27 @@ class ModelFit:
 
     @property
     def difficulty(self) -> pd.Series:
-        return self.problem.label(self.coefficients, self.coefficient_cov).params.rename(
-            "difficulty"
-        )
+        shown = self.problem.label(self.coefficients, self.coefficient_cov)
+        return on_scale_of(METHODS[self.model], shown.params.rename("difficulty"))
 
     @property
     def items(self) -> pd.DataFrame:
-        return item_table(self.problem, self.coefficients, self.coefficient_cov)
+        table = item_table(self.problem, self.coefficients, self.coefficient_cov)
+        return on_scale_of(METHODS[self.model], table)
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        table = threshold_table(self.problem, self.coefficients, self.coefficient_cov)
+        return on_scale_of(METHODS[self.model], table)
 
     @property
     def estimates(self) -> FormEstimates:
         """Abilities and difficulties with their whole covariance, as from `form.estimates`."""
         limits.COVARIANCE.check(len(self.units))
-        cov = self.inverse(np.arange(len(self.units)))
-        return FormEstimates.of(self.problem, self.units, self.levels, self.coefficients, cov)
+        cov, method = self.inverse(np.arange(len(self.units))), METHODS[self.model]
+        return FormEstimates.of(
+            self.problem, method, self.units, self.levels, self.coefficients, cov
+        )
 
     def __repr__(self) -> str:
         return f"<Model ({self.model}) by {self.engine}: log-likelihood {self.llf:.4f}>"
@@ -94,29 +104,28 @@ def fit_model(builder: FormBuilder, model: int, engine: str) -> ModelFit:
 
 def suits_statsmodels(builder: FormBuilder, model: int) -> bool:
     """Whether a dense fit takes no more than a few seconds."""
-    cells = builder.grouping.groups.cells if model == 3 else builder.counts.cells
-    rows, free = int(cells.lengths.sum()), len(builder.problem.map.constraints.free)
-    columns = free + (cells.shape[0] if model == 1 else len(builder.groups))
-    fits_formula = builder.problem.map.basis.matrix is None or free <= limits.FORMULA_TERMS.most
+    rows, columns = builder.design_shape(model)
+    fits_formula = len(builder.terms(model).numeric) <= limits.FORMULA_TERMS.most
     return fits_formula and rows * columns <= 1e7 and rows * columns**2 <= 5e9
 
 
 def by_statsmodels(builder: FormBuilder, model: int) -> ModelFit:
     form = builder.build(model)
     glm = form.fit()
-    solution, count = form.solution(glm), len(form.predictor.units)
-    information, cov = solution.information, solution.cov
+    found, count = form.translate(glm), len(form.predictor.units)
+    information, cov = found.information, found.cov
     return ModelFit(
         model=model,
         engine=STATSMODELS,
+        family=builder.family,
         formula=form.formula,
         glm=glm,
         problem=builder.problem,
         units=form.predictor.units,
-        levels=solution.levels,
+        levels=found.levels,
         level_variance=cov.diagonal()[:count],
         level_information=information.diagonal()[:count],
-        coefficients=solution.coefficients,
+        coefficients=found.coefficients,
         coefficient_cov=cov[count:, count:],
         item_information=information[count:, count:],
         cross_information=partial(np.take, information[:count, count:], axis=0),
@@ -132,42 +141,44 @@ def _part_of(cov: Array, n_units: int, units: Array) -> Array:
     return cov[np.ix_(chosen, chosen)]
 
 
-def _own_cells(builder: FormBuilder, model: int) -> tuple[ScoreGroups, Array]:
-    """A row for each unit, holding the model's own observations; and their correct counts."""
+def _own_cells(builder: FormBuilder, model: int) -> ScoreGroups:
+    """A row for each unit, holding the model's own observations."""
     counts, grouping = builder.counts, builder.grouping
     if model == 3:
-        return grouping.groups, counts.merge(grouping).points
+        return grouping.groups
     totals = counts.totals.astype(float)
     if model == 1:
-        return ScoreGroups(
-            counts.cells, counts.score, np.ones(len(counts.score)), totals
-        ), counts.points
+        return ScoreGroups(counts.cells, counts.score, np.ones(len(counts.score)), totals)
     # Model (2): a group's row holds every answer of its members, so each item occurs many times.
     members = counts.take(np.argsort(grouping.group_of, kind="stable"))
     lengths = np.bincount(grouping.group_of, counts.cells.lengths).astype(np.int64)
-    starts = np.concatenate([[0], np.cumsum(lengths)])
-    cells = SparseCells((len(lengths), len(totals)), starts, members.cells.coordinates()[1])
-    correct = members.cells.flat(members.points)
-    return ScoreGroups(cells, cells.row_sums(correct), np.ones(len(lengths)), totals), correct
+    starts, columns = np.concatenate([[0], np.cumsum(lengths)]), members.cells.coordinates()[1]
+    shape = len(lengths), counts.cells.shape[1]
+    cells = SparseCells(shape, starts, columns, counts.cells.ordered)
+    points = cells.row_sums(members.cells.flat(members.points))
+    return ScoreGroups(cells, points, np.ones(len(lengths)), totals)
 
 
 def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
     parameters = builder.problem.map
-    groups, correct = _own_cells(builder, model)
+    groups = _own_cells(builder, model)
     best = jmle.maximum(groups, parameters)
     point, cells, size = best.point, groups.cells, groups.weight
     cov = covariance(point.information(), parameters)
     information = size * point.chances.information
-    coupling = cells.matrix(point.chances.variance * cells.by_row(size))
+    coupling = cells.step_matrix(point.chances.coupling * cells.by_row(size))
     if model == 2 and isinstance(builder.counts.cells, DenseCells):
-        coupling = coupling.toarray()  # one entry for each item, in place of one for each answer
+        coupling = coupling.toarray()  # one entry for each threshold, however many answered
     variance = ability_variances(cells, point.chances, parameters.basis, cov, size)
-    llf, deviance = point.llf, -2 * point.llf
     if model == 3:
-        llf, deviance = _binomial_fit(groups, correct, point.chances)
+        llf, deviance = _grouped_fit(builder, point.chances)
+    else:  # each answer's Poisson means sum to 1, which its log-likelihood subtracts
+        llf, deviance = point.llf - builder.poisson * int(cells.lengths.sum()), -2 * point.llf
+    rows, columns = builder.design_shape(model)
     return ModelFit(
         model=model,
         engine=BLOCK_SOLVER,
+        family=builder.family,
         formula=builder.formula(model),
         glm=None,
         problem=builder.problem,
@@ -184,20 +195,28 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
         inverse=partial(_block_inverse, coupling, parameters, information, cov),
         llf=llf,
         deviance=deviance,
-        df_resid=int(cells.lengths.sum()) - len(size) - len(parameters.constraints.free),
+        df_resid=rows - columns,
     )
 
 
-def _binomial_fit(groups: ScoreGroups, correct: Array, chances: Chances) -> tuple[float, float]:
-    from scipy.stats import binom
+def _grouped_fit(builder: FormBuilder, chances: Chances) -> tuple[float, float]:
+    """Model (3)'s log-likelihood and deviance."""
+    from scipy.stats import binom, poisson
 
-    fitted = saturated = 0.0
-    for rows in blocks(groups.cells, 1 << 18):
-        cells, index = groups.cells.take(rows)
-        parts = cells.by_row(groups.weight[rows]), correct[index], chances.mean[index]
-        n, right, chance = map(cells.flat, parts)
-        fitted += binom.logpmf(right, n, chance).sum()
-        saturated += binom.logpmf(right, n, right / n).sum()
+    table, fitted, saturated = builder.table, 0.0, 0.0
+    steps = table.cells.steps
+    by_category = [chances.lowest, chances.mean] if steps.binary else chances.by_category
+    for rows in blocks(table.cells, 1 << 18):
+        part, index = table.take(rows), table.cells.take(rows)[1]
+        n = part.cells.flat(part.cells.by_row(np.asarray(part.count)))
+        outcomes = [*zip(part.by_category, by_category, strict=True)]
+        for observed, expected in outcomes if builder.poisson else outcomes[1:]:
+            count, chance = part.cells.flat(observed), part.cells.flat(expected[index])
+            both = np.array([chance, count / n])
+            terms = (
+                poisson.logpmf(count, n * both) if builder.poisson else binom.logpmf(count, n, both)
+            )
+            fitted, saturated = fitted + terms[0].sum(), saturated + terms[1].sum()
     return float(fitted), float(2 * (saturated - fitted))
 
 

@@ -22,8 +22,8 @@ def worst(gaps: Iterable[float]) -> float:
     return float(np.max([*gaps]))  # unlike max, this keeps a NaN
 
 
-def sampled_persons(count: int, most: int) -> Array:
-    """Those whose covariances with one another are compared: all, or a seeded sample."""
+def seeded_sample(count: int, most: int) -> Array:
+    """All positions or, where a check would be too large, the same few each time."""
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

@@ -7,8 +7,9 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.data.cells import blocks
 from glmrasch.data.counts import Counts
+from glmrasch.glm.form import POISSON
 from glmrasch.glm.reconciliation.fits import ModelFit
-from glmrasch.glm.reconciliation.gaps import Gaps, gap, inverse_gap, sampled_persons, worst
+from glmrasch.glm.reconciliation.gaps import Gaps, gap, inverse_gap, seeded_sample, worst
 
 WHOLE_INVERSE = 2000  # persons
 
@@ -82,7 +83,7 @@ def quotient_bounds(grouped: ModelFit, size: Array) -> tuple[Array, Array]:
 
 
 def _whole_inverse(joint: ModelFit, grouped: ModelFit, group_of: Array, size: Array) -> Gaps:
-    persons = sampled_persons(len(group_of), WHOLE_INVERSE)
+    persons = seeded_sample(len(group_of), WHOLE_INVERSE)
     groups, count = group_of[persons], len(persons)
     rebuilt = grouped.inverse(groups)
     # Within a group, (n_t·δ − 1)/I_tt is added; every other entry is one of model (3)'s.
@@ -91,31 +92,37 @@ def _whole_inverse(joint: ModelFit, grouped: ModelFit, group_of: Array, size: Ar
     yield "inverse information of (1) from (3)", inverse_gap(rebuilt, joint.inverse(persons), count)
 
 
-def table_constants(table: Counts) -> tuple[float, float]:
-    """Σ log C(n, N), and the Bernoulli log-likelihood with every proportion fitted exactly."""
+def table_constants(table: Counts, family: str) -> tuple[float, float]:
+    """How far model (3)'s log-likelihood lies above (1)'s, and Σ N log(N/n) over its counts N.
+
+    The first is Σ log n! − Σ log N! for the binomial family, with nⁿ in place of n! for Poisson.
+    """
     from scipy.special import gammaln, xlogy
 
-    orderings = saturated = 0.0
+    constant = saturated = 0.0
     for part in map(table.take, blocks(table.cells, 1 << 18)):
-        right, wrong = part.cells.flat(part.points), part.cells.flat(part.incorrect)
-        n = right + wrong
-        orderings += (gammaln(n + 1) - gammaln(right + 1) - gammaln(wrong + 1)).sum()
-        saturated += (xlogy(right, right / n) + xlogy(wrong, wrong / n)).sum()
-    return float(orderings), float(saturated)
+        counts = np.array([part.cells.flat(each) for each in part.by_category])
+        n = counts.sum(axis=0)
+        of_totals = xlogy(n, n) if family == POISSON else gammaln(n + 1)
+        constant += (of_totals - gammaln(counts + 1).sum(axis=0)).sum()
+        saturated += xlogy(counts, counts / n).sum()
+    return float(constant), float(saturated)
 
 
 def _likelihoods(
-    fits: Mapping[int, ModelFit], table: Counts, orderings: float, saturated: float
+    fits: Mapping[int, ModelFit], table: Counts, constant: float, saturated: float
 ) -> Gaps:
     one, two, three = fits[1], fits[2], fits[3]
     yield "log-likelihood: (2) = (1)", gap(two.llf, one.llf, 1)
-    yield "log-likelihood: (3) = (1) + constant", gap(three.llf - orderings, one.llf, 1)
+    yield "log-likelihood: (3) = (1) + constant", gap(three.llf - constant, one.llf, 1)
     yield "deviance: (2) = (1)", gap(two.deviance, one.deviance, 1)
     yield "deviance: (3) = (1) + constant", gap(three.deviance - 2 * saturated, one.deviance, 1)
-    merged_persons = len(one.units) - len(two.units)
-    merged_answers = (np.asarray(table.count) - 1) @ table.cells.lengths
+    merged, cells = np.asarray(table.count) - 1, table.cells
+    constants, rows = 0, cells.lengths  # of one person, by group
+    if three.family == POISSON:
+        constants, rows = cells.lengths, cells.weighted_lengths(cells.steps.possible.sum(axis=0))
     differences = (
-        two.df_resid - one.df_resid - merged_persons,
-        two.df_resid - three.df_resid - merged_answers,
+        two.df_resid - one.df_resid - (merged * (1 + constants)).sum(),
+        two.df_resid - three.df_resid - merged @ rows,
     )
     yield "degrees of freedom", float(np.abs(differences).max())

@@ -1,24 +1,19 @@
-"""`reconcile` and what it returns."""
+"""What `reconcile` returns: the three fits, the checks, and their tables."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import chain
 from textwrap import shorten
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmrasch.base.summary import Summarised, Summary
 from glmrasch.data.counts import Grouping
-from glmrasch.data.table import as_responses
-from glmrasch.errors import RaschError, quoted
-from glmrasch.glm.builders import FormBuilder
+from glmrasch.glm.estimates import on_scale_of
+from glmrasch.glm.form import METHODS
 from glmrasch.glm.reconciliation import relations, verification
-from glmrasch.glm.reconciliation.fits import STATSMODELS, ModelFit, fit_model
-from glmrasch.glm.reconciliation.gaps import judged
-from glmrasch.models.rasch import Rasch
+from glmrasch.glm.reconciliation.fits import STATSMODELS, ModelFit
 from glmrasch.models.tables import head_count
 
 _MODELS = {1: "(1) Rasch", 2: "(2) sum score", 3: "(3) grouped"}
@@ -31,7 +26,7 @@ class Reconciliation(Summarised):
     fits: dict[int, ModelFit]
     checks: pd.DataFrame  # gap, tolerance and ok, by check
     grouping: Grouping
-    constant: float  # Σ log C(n_t, N_tj): model (3)'s log-likelihood less that of (1) and (2)
+    constant: float  # model (3)'s log-likelihood less that of (1) and (2)
 
     @property
     def ok(self) -> bool:
@@ -40,9 +35,12 @@ class Reconciliation(Summarised):
     @property
     def items(self) -> pd.DataFrame:
         """Each item's difficulty and standard error under each model."""
-        tables = {model: fit.items for model, fit in self.fits.items()}
-        columns = {f"{name}_{m}": tables[m][name] for name in ("difficulty", "se") for m in tables}
-        return pd.DataFrame({**columns, "status": tables[1]["status"]})
+        return _side_by_side({model: fit.items for model, fit in self.fits.items()}, "difficulty")
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """By item and step, the threshold and its standard error under each model."""
+        return _side_by_side({model: f.thresholds for model, f in self.fits.items()}, "threshold")
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -91,15 +89,17 @@ class Reconciliation(Summarised):
         )
         return (
             f"{fitted} Model (1) was checked against the answers, one to a row, with statsmodels' "
-            "Binomial family and sums that share no code with our solver: the score equations, "
-            "information × covariance = I and the log-likelihood. The relations tie (2) and (3) "
-            'to it, and Rasch(...).fit("jmle") was compared with it.'
+            f"{self.fits[1].family.capitalize()} family and sums that share no code with our solver: "
+            "the score equations, information × covariance = I and the log-likelihood. The "
+            'relations tie (2) and (3) to it, and the tables of Rasch(...).fit("jmle") and of this '
+            "reconciliation were compared with it."
         )
 
     def summary(self) -> Summary:
         problem, scores = self.fits[1].problem, self.scores
         facts = {"Result": self._verdict, "Estimator": "JMLE"}
         facts |= head_count(problem, self.fits[1].items)
+        facts["Family"] = self.fits[1].family.capitalize()
         offset = ", with an offset" if problem.map.constraints.offset.any() else ""
         for model, fit in self.fits.items():
             formula = shorten(fit.formula, _FORMULA_SHOWN, placeholder=" …")
@@ -113,8 +113,8 @@ class Reconciliation(Summarised):
         notes = [
             self.independence,
             "Each gap is the largest difference, relative to the largest value compared.",
-            f"Model (3)'s log-likelihood holds the constant {self.constant:.4f}, the sum of its "
-            "log binomial coefficients. Its deviance is no test of fit: the model is misspecified.",
+            f"Model (3)'s log-likelihood holds the constant {self.constant:.4f}, which depends on "
+            "the counts alone. Its deviance is no test of fit: the model is misspecified.",
             "A person's standard error is the root of person_variance, not of group_variance.",
             *problem.notes,
         ]
@@ -130,6 +130,7 @@ class Reconciliation(Summarised):
             "Models": self.models.drop(columns="formula"),
             "Checks": checks,
             "Items": self.items,
+            **({"Thresholds": self.thresholds} if problem.thresholds.sets else {}),
             "Score groups": shown,
         }
         return Summary.of("Reconciliation of models (1), (2) and (3)", facts, tables, notes)
@@ -143,43 +144,6 @@ class Reconciliation(Summarised):
         return f"<Reconciliation: {self._verdict}; see .summary()>"
 
 
-def reconcile(
-    data: Any,
-    *,
-    restriction: Any = None,
-    anchors: Any = None,
-    difficulty: str | None = None,
-    steps: str = "item",
-    engine: str = "auto",
-) -> Reconciliation:
-    """Fit models (1), (2) and (3) apart, and check relations (4) to (7) of del Pino et al.
-
-    The models are JMLE. Whatever fits them, model (1) is also verified against the answers by
-    code that shares nothing with the solver, and compared with `Rasch(...).fit("jmle")`.
-
-    `engine` is "statsmodels", "block", or "auto", which takes the block solver for a model whose
-    dense design would be slow. The other options are those of `Rasch`.
-
-    >>> gr.reconcile(gr.datasets.load("del_pino_10x5")).ok
-    True
-    """
-    if engine not in ("auto", "statsmodels", "block"):
-        raise RaschError(f"The engine is 'auto', 'statsmodels' or 'block', not {quoted(engine)}.")
-    responses = as_responses(data, "Reconciling with model (1)")
-    rasch = Rasch(
-        responses, restriction=restriction, anchors=anchors, difficulty=difficulty, steps=steps
-    )
-    result = rasch.fit("jmle")
-    builder = FormBuilder(result.problem)
-    # The hungriest first, while the others hold no memory.
-    fits = {model: fit_model(builder, model, engine) for model in (2, 3, 1)}
-    table = builder.counts.merge(builder.grouping)
-    constants = relations.table_constants(table)
-    checks = judged(
-        chain(
-            relations.between_models(fits, builder.grouping.group_of, table, constants),
-            verification.against_the_answers(fits[1]),
-            verification.against_the_estimator(fits[1], result),
-        )
-    )
-    return Reconciliation(dict(sorted(fits.items())), checks, builder.grouping, constants[0])
+def _side_by_side(tables: dict[int, pd.DataFrame], value: str) -> pd.DataFrame:
+    columns = {f"{name}_{m}": tables[m][name] for name in (value, "se") for m in tables}
+    return on_scale_of(METHODS[1], pd.DataFrame({**columns, "status": tables[1]["status"]}))

@@ -1,4 +1,4 @@
-"""Model (1)'s estimates against the answers themselves, and against `Rasch.fit("jmle")`.
+"""Model (1)'s estimates against the answers themselves.
 
 The answers are read one to a row, and never through a total, a score or a score group. Of the
 parameter map only the numbers are read, and none of its methods.
@@ -12,21 +12,21 @@ from scipy import sparse
 from glmrasch._typing import Array, Matrix
 from glmrasch.design.problem import Problem
 from glmrasch.design.terms import INTERCEPT
+from glmrasch.glm.form import POISSON, new_family
 from glmrasch.glm.reconciliation.equations import Rows, evaluate
 from glmrasch.glm.reconciliation.fits import ModelFit
-from glmrasch.glm.reconciliation.gaps import Gaps, gap, inverse_gap, sampled_persons, worst
-from glmrasch.models.results import Results
+from glmrasch.glm.reconciliation.gaps import Gaps, gap, inverse_gap, seeded_sample, worst
+from glmrasch.glm.reconciliation.meanings import Meanings, threshold_rows
 
-_CHUNK = 1 << 17  # answers
+_CHUNK = 1 << 17  # answers × steps
 WHOLE_INVERSE = 300  # persons
 
 
-def against_the_answers(joint: ModelFit) -> Gaps:
-    from statsmodels.genmod.families import Binomial
-
+def against_the_answers(joint: ModelFit, meanings: Meanings) -> Gaps:
     problem, cov = joint.problem, joint.coefficient_cov
-    chosen = sampled_persons(len(joint.units), WHOLE_INVERSE)
-    found = evaluate(_rows(problem), Binomial(), joint.levels, joint.coefficients, cov, chosen)
+    chosen = seeded_sample(len(joint.units), WHOLE_INVERSE)
+    rows, family = _rows(problem, joint.family == POISSON), new_family(joint.family)
+    found = evaluate(rows, family, joint.levels, joint.coefficients, cov, chosen)
     yield "answers: only extremes set aside", _wrongly_set_aside(problem)
 
     constraints = problem.map.constraints
@@ -35,7 +35,7 @@ def against_the_answers(joint: ModelFit) -> Gaps:
     obeyed = (
         gap(constraints.offset + lift @ joint.coefficients[free], joint.coefficients, 1),
         gap(lift @ (lift @ free_cov).T, cov),
-        _origin_gap(problem, joint.coefficients),
+        _origin_gap(problem, meanings, joint.coefficients),
     )
     yield "answers: restriction or anchors", worst(obeyed)
 
@@ -61,53 +61,63 @@ def against_the_answers(joint: ModelFit) -> Gaps:
     yield "answers: log-likelihood", gap(joint.llf, found.llf, 1)
 
 
-def against_the_estimator(joint: ModelFit, result: Results) -> Gaps:
-    shown = joint.problem.label(joint.coefficients, joint.coefficient_cov)
-    persons = result.persons.iloc[joint.problem.kept_rows]
-    yield 'fit("jmle"): difficulties', gap(result.values, shown.values, 1)
-    yield 'fit("jmle"): covariance', gap(result.cov, shown.cov)
-    yield 'fit("jmle"): abilities', gap(persons["ability"].to_numpy(), joint.levels, 1)
-    errors = persons["se"].to_numpy() / np.sqrt(joint.level_variance)
-    yield 'fit("jmle"): errors of the abilities', gap(errors, 1)
-    yield 'fit("jmle"): log-likelihood', gap(result.llf, joint.llf, 1)
-
-
 def _answers(problem: Problem, persons: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """The long frame in chunks: some persons, then each answer's person among them, item, value."""
+    """The long frame in chunks: some persons, then each answer's person among them, item, score."""
     counts = problem.items.counts
-    for some in np.array_split(persons, counts.cells.lengths[persons].sum() // _CHUNK + 1):
+    size = counts.cells.lengths[persons].sum() * counts.cells.steps.most
+    for some in np.array_split(persons, size // _CHUNK + 1):
         part = counts.take(some)
-        yield some, *part.cells.coordinates(), part.cells.flat(part.points).astype(float)
+        yield some, *part.cells.coordinates(), part.cells.flat(part.points).astype(np.intp)
 
 
-def _rows(problem: Problem) -> Iterator[Rows]:
-    kept, basis, first = problem.screened.kept_items, problem.map.basis, 0
+def _kept_answers(problem: Problem, persons: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Those to the items in the fit, scored from the lowest category that is in the fit."""
+    kept, lowest = problem.screened.kept_items, problem.screened.lowest
     position = np.cumsum(kept) - 1
-    design = -sparse.csr_array(
-        sparse.eye_array(basis.size) if basis.matrix is None else basis.matrix
-    )
-    for persons, person, item, response in _answers(problem, problem.kept_rows):
+    for some, person, item, score in _answers(problem, persons):
         used = kept[item]
-        units, count = first + np.arange(len(persons)), int(used.sum())
+        item = position[item[used]]
+        yield some, person[used], item, score[used] - (0 if lowest is None else lowest[item])
+
+
+def _rows(problem: Problem, by_category: bool) -> Iterator[Rows]:
+    """A row for each category that an answer could have had, or only for the right answer."""
+    steps, first = problem.groups.cells.steps, 0
+    scores = np.arange(steps.most + 1)
+    has_row = steps.possible.T & (by_category | (scores == 1))
+    of_item, of_score = np.nonzero(has_row)
+    row, step = np.nonzero(of_score[:, None] > scores)
+    reached = np.ones(len(row)), (row, steps.first[of_item[row]] + step)
+    design = -sparse.csr_array(reached, (len(of_item), steps.size)) @ threshold_rows(problem)
+    number = np.cumsum(has_row).reshape(has_row.shape) - 1
+    for persons, person, item, score in _kept_answers(problem, problem.kept_rows):
+        answer, category = np.nonzero(has_row[item])
+        units = first + np.arange(len(persons))
         first += len(persons)
-        loading = sparse.csr_array(
-            (np.ones(count), person[used], np.arange(count + 1)), (count, len(units))
+        entries = 1.0 * category, person[answer], np.arange(len(answer) + 1)
+        yield Rows(
+            units,
+            sparse.csr_array(entries, (len(answer), len(units))),
+            design[number[item[answer], category]],
+            1.0 * (score[answer] == category),
+            np.flatnonzero(category == 0) if by_category else None,
         )
-        yield Rows(units, loading, design[position[item[used]]], response[used])
 
 
 def _wrongly_set_aside(problem: Problem) -> float:
-    """How many persons and items were set aside with both kinds of answer among those kept."""
-    kept, persons = problem.screened.kept_items, np.arange(problem.items.counts.cells.shape[0])
-    by_item, mixed = np.zeros((len(kept), 2), dtype=bool), 0
-    for some, person, item, response in _answers(problem, np.delete(persons, problem.kept_rows)):
-        by_person = np.zeros((len(some), 2), dtype=bool)
-        by_person[person[kept[item]], response[kept[item]].astype(int)] = True
-        mixed += int(by_person.all(axis=1).sum())
-    if not kept.all():
-        for _, _, item, response in _answers(problem, problem.kept_rows):
-            by_item[item, response.astype(int)] = True
-    return float(mixed + by_item[~kept].all(axis=1).sum())
+    """How many persons, items and answers were set aside without being extreme among the rest."""
+    kept, steps, wrong = problem.screened.kept_items, problem.groups.cells.steps, 0
+    others = np.delete(np.arange(problem.items.counts.cells.shape[0]), problem.kept_rows)
+    for _, person, item, score in _kept_answers(problem, others):
+        wrong += len(np.intersect1d(person[score > 0], person[score < steps.top[item]]))
+
+    used = np.zeros((len(kept), problem.items.counts.cells.steps.most + 1), dtype=bool)
+    for _, _, item, score in _answers(problem, problem.kept_rows):
+        used[item, score] = True
+    score, item = np.nonzero(steps.possible)
+    lowest = 0 if problem.screened.lowest is None else problem.screened.lowest[item]
+    used[np.flatnonzero(kept)[item], lowest + score] = False  # these have their rows
+    return float(wrong + used[kept].sum() + (used[~kept].sum(axis=1) > 1).sum())
 
 
 def _lift(problem: Problem) -> Matrix:
@@ -122,13 +132,24 @@ def _lift(problem: Problem) -> Matrix:
     return sparse.csr_array((values, at), (len(constraints.offset), len(free)))
 
 
-def _origin_gap(problem: Problem, coefficients: Array) -> float:
-    """How far the difficulties are from the anchors or the restriction, as the user gave them."""
-    items, origin, kept = problem.items, problem.items.origin, problem.screened.kept_items
-    difficulty = items.item_rows(kept) @ coefficients
-    floats = items.formula is None or INTERCEPT in items.formula.names
-    if origin.anchored.any():
-        return gap(difficulty[origin.anchored], origin.anchors[origin.anchored], 1)
-    weights = origin.weights * (np.bincount(items.item_of, ~kept, len(difficulty)) == 0)
-    # A formula with no intercept may fix the origin itself.
-    return gap(weights @ difficulty / np.abs(weights).sum(), 0, 1) if floats else 0.0
+def _origin_gap(problem: Problem, meanings: Meanings, coefficients: Array) -> float:
+    """How far the estimates are from the anchors or the restriction, as the user gave them."""
+    items, origin = problem.items, problem.items.origin
+    difficulty = meanings.items.rows @ coefficients
+    if not origin.given:
+        weights = origin.weights[meanings.placed]
+        # A formula with no intercept may fix the origin itself.
+        floats = items.formula is None or INTERCEPT in items.formula.names
+        return gap(weights @ difficulty / np.abs(weights).sum(), 0, 1) if floats else 0.0
+    found, given = difficulty, origin.anchors[meanings.placed]
+    if origin.thresholds is not None:
+        found = np.append(found, meanings.thresholds.rows @ coefficients)
+        anchors = [
+            origin.thresholds[k - 1, items.items.get_loc(i)] for i, k in meanings.thresholds.labels
+        ]
+        given = np.append(given, anchors)
+    found, given = found[~np.isnan(given)], given[~np.isnan(given)]
+    if len(given) > len(problem.map.constraints.tied):
+        # Anchors that repeat one another are accepted if they agree to six decimals.
+        given = np.where(np.abs(found - given) <= 1e-6, found, given)
+    return gap(found, given, 1)

@@ -9,6 +9,7 @@ from glmrasch.base.limits import Limit
 from glmrasch.glm.form import GlmForm
 from glmrasch.glm.reconciliation import relations
 from glmrasch.glm.reconciliation.gaps import judged
+from tests.glm.cases import ORDERED, case
 from tests.support import GNM, close, matrix, melted, reference, simulated
 
 # del Pino et al., Table 3: score, estimate, s.e.(gamma), s.e.(theta), quotient.
@@ -82,8 +83,28 @@ def test_the_two_engines_agree(options):
     verbal = gr.datasets.load("verbal_aggression")
     wide = matrix("verbal_aggression_holes").iloc[:60]
     data = gr.Responses(wide, verbal.person_covariates, verbal.item_covariates)
+    assert_engines_agree(data, **options)
+
+
+@pytest.mark.parametrize("name", ORDERED)
+def test_the_two_engines_agree_on_ordered_categories(name):
+    data, options = case(name)
+    assert_engines_agree(data, **options)
+
+
+def test_the_two_families_agree_on_right_wrong_data():
+    wide = simulated(40, 5, missing=0.1)
+    assert_engines_agree(wide, family="poisson")
+    binomial, poisson = gr.reconcile(wide), gr.reconcile(wide, family="poisson")
+    close(poisson.scores, binomial.scores)
+    close(poisson.models[["deviance"]], binomial.models[["deviance"]])
+    assert "Poisson family" in poisson.independence
+
+
+def assert_engines_agree(data, **options):
     dense, block = (gr.reconcile(data, engine=e, **options) for e in ("statsmodels", "block"))
-    assert dense.ok and block.ok and block.fits[2].glm is None
+    assert dense.ok and block.ok, [rec.checks.query("not ok") for rec in (dense, block)]
+    assert block.fits[2].glm is None
     close(block.models.select_dtypes("number"), dense.models.select_dtypes("number"))
     assert block.models["formula"].equals(dense.models["formula"])
     for model in (1, 2, 3):
@@ -119,11 +140,12 @@ def test_the_summary_shows_the_formulas_with_no_frame_built(monkeypatch):
     assert "block solver fitted all three" in summary and "Binomial family" in summary
 
 
-@pytest.fixture(scope="module")
-def parts():
-    data = gr.Responses(matrix("del_pino_10x5"))
-    rec = gr.reconcile(data)
-    return rec, rec.grouping.group_of, data.counts.merge(rec.grouping)
+@pytest.fixture(scope="module", params=["right/wrong", "ordered"])
+def parts(request):
+    rec = gr.reconcile(
+        case("missing")[0] if request.param == "ordered" else matrix("del_pino_10x5")
+    )
+    return rec, rec.grouping.group_of, rec.fits[1].problem.kept_counts().merge(rec.grouping)
 
 
 PLANTED = [
@@ -152,7 +174,7 @@ def test_a_planted_error_fails_its_check(parts, check, field, models, factor):
         value = getattr(rec.fits[model], field)
         wrong = (lambda units, f=value: f(units) * factor) if callable(value) else value * factor
         fits = {**rec.fits, model: replace(rec.fits[model], **{field: wrong})}
-        constants = relations.table_constants(table)
+        constants = relations.table_constants(table, rec.fits[1].family)
         checks = judged(relations.between_models(fits, group_of, table, constants))
         assert list(checks.index) == [name for name, *_ in PLANTED]
         assert not checks.loc[check, "ok"]

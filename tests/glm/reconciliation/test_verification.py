@@ -16,7 +16,7 @@ from glmrasch.data import cells, counts
 from glmrasch.design.existence import screening
 from glmrasch.estimators import abilities, jmle, newton
 from glmrasch.glm.reconciliation import equations, fits, verification
-from glmrasch.glm.reconciliation.gaps import judged, sampled_persons
+from glmrasch.glm.reconciliation.gaps import judged, seeded_sample
 from glmrasch.models.results import Results
 from glmrasch.report import methods, render
 from tests.support import close, matrix, melted, simulated
@@ -208,7 +208,7 @@ def test_a_fault_in_the_table_of_persons_fails(monkeypatch, column, check):
 
 def test_the_verification_calls_none_of_the_solver():
     joint, called = gr.reconcile(responses("holes")).fits[1], set()
-    inverse = joint.inverse(sampled_persons(len(joint.units), verification.WHOLE_INVERSE))
+    inverse = joint.inverse(seeded_sample(len(joint.units), verification.WHOLE_INVERSE))
     joint = replace(joint, inverse=lambda units: inverse)
     sys.setprofile(
         lambda frame, *_: called.add((frame.f_globals["__name__"], frame.f_code.co_name))
