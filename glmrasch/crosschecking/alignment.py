@@ -11,13 +11,13 @@ COARSEST = 0.1  # logits of rounding; past this, the digits are too few to confi
 SHARP = 1e-4  # logits; a match this close is no coincidence
 
 
-def slack(errors: Array) -> Array:
+def stopping_tolerance(errors: Array) -> Array:
     """Logits allowed beyond rounding, for a program's own rule for stopping."""
     return 0.002 + 0.01 * np.minimum(errors, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Alignment:
     """`theirs = offset + slope × (ours + gap)`. Gaps and tolerances are in logits."""
 
     slope: float
@@ -38,7 +38,7 @@ class Comparison:
         return float(np.abs(self.gaps[self.inside]).max())
 
     @property
-    def blur(self) -> float:
+    def gap_bound(self) -> float:
         """How closely those inside are known to agree."""
         return self.excess + self.rounding
 
@@ -47,7 +47,7 @@ class Comparison:
         """Where their 0 lies on our scale."""
         return -self.offset / self.slope
 
-    def centred(self) -> "Comparison":
+    def centred(self) -> "Alignment":
         """With the offset that makes the gaps sum to zero, for when no item is singled out."""
         shift = float(np.nanmean(self.gaps))
         gaps = self.gaps - shift
@@ -63,9 +63,9 @@ class Comparison:
         return (theirs - self.offset) / self.slope
 
 
-def compare(
+def align(
     theirs: Printed, ours: Array, slope: float, allowed: Array, weights: Array | None = None
-) -> Comparison | None:
+) -> Alignment | None:
     """The offset is the one that most values agree on, so a bad value cannot drag it.
 
     None if there is too little to compare.
@@ -87,7 +87,7 @@ def compare(
     if max(top, -bottom) <= min(2 * excess + usual / 10 + 1e-6, allowed[inside].min()):
         centre = 0.0
     slope = float(slope)
-    return Comparison(slope, centre * slope, raw - centre, tolerances, inside, excess, usual)
+    return Alignment(slope, centre * slope, raw - centre, tolerances, inside, excess, usual)
 
 
 def _most_covered(low: Array, high: Array, weights: Array | None) -> float:
@@ -110,7 +110,10 @@ def spread_ratio(theirs: Array, ours: Array) -> float:
 
 
 def robust_line(theirs: Array, ours: Array) -> tuple[float, float]:
-    """Siegel's repeated medians: the offset and slope, whatever nearly half the points do."""
+    """Siegel's repeated medians: the offset and slope, whatever nearly half the points do.
+
+    Importing SciPy's `siegelslopes` would take longer than a usual check does.
+    """
     both = np.flatnonzero(np.isfinite(theirs) & np.isfinite(ours))
     both = both[:: len(both) // 300 + 1]
     x, y = ours[both], theirs[both]
