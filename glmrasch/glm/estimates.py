@@ -103,8 +103,8 @@ class FormEstimates(GlmEstimates):
         labels = {"ability": units, "difficulty": difficulties}
         if problem.thresholds.sets:
             finite = labels["threshold"] = threshold_estimates(*fitted).labels
-            places = [(problem.items.items.get_loc(item), step - 1) for item, step in finite]
-            at = np.array(places, dtype=np.intp).reshape(-1, 2).T
+            item, step = map(finite.get_level_values, ("item", "step"))
+            at = problem.items.items.get_indexer(item), step.to_numpy() - 1
             own = sparse.eye_array(len(coefficients)) if shown is None else shown
             shown = sparse.vstack([own, problem.thresholds.item_rows(*at)])
         kinds = np.repeat(list(labels), [len(each) for each in labels.values()])

@@ -46,7 +46,7 @@ _CASES = {
     "mixed, shared": (lambda: ratings(lambda w: w.assign(I1=w["I1"] // 2), 0, "scores"), COMMON),
     "unused": (lambda: ratings(unused), {}),
     "unused, shared": (lambda: ratings(unused), COMMON),
-    "unused by all": (lambda: ratings(lambda wide: wide + 1 + (wide > 1), 0.1, range(7)), COMMON),
+    "unused by all": (lambda: ratings(lambda wide: wide + 1 + (wide > 2), 0.1, range(7)), COMMON),
     "two in use": (lambda: ratings(lambda wide: wide // 2 + 1), {}),
     "one category": (lambda: ratings(lambda wide: wide.assign(I2=2)), {}),
     "extreme item": (lambda: ratings(lambda wide: wide.assign(I2=3)), COMMON),

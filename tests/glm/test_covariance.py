@@ -116,3 +116,13 @@ def test_what_is_no_plain_maximum_is_refused():
     for what, fit in others:
         with pytest.raises(gr.RaschError, match=what):
             form.estimates(fit)
+
+
+def test_errors_clustered_by_person_are_the_same_in_both_families():
+    covariances = []
+    for family in ("binomial", "poisson"):
+        form = gr.glm_form(WIDE, 2, family=family)
+        options = {"groups": form.frame["person"].cat.codes, "use_correction": False}
+        covariances.append(form.estimates(glm(form).fit(cov_type="cluster", cov_kwds=options)).cov)
+    close(*covariances, 1e-7)
+    assert np.abs(covariances[1] - form.estimates(form.fit()).cov).max() > 1e-3

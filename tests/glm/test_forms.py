@@ -1,3 +1,4 @@
+import pickle
 import warnings
 
 import numpy as np
@@ -189,3 +190,122 @@ def test_anchors_far_from_the_data_still_converge(model):
     form = gr.glm_form(wide, model, anchors=anchors)
     expected = gr.Rasch(wide, anchors=anchors).fit(FORMS[model]).params
     close(form.estimates(form.fit()).difficulty, expected)
+
+
+@pytest.mark.parametrize("model", FORMS)
+@pytest.mark.parametrize("name", ["anchored thresholds", "anchored scale"])
+def test_far_anchors_of_thresholds_still_converge(model, name):
+    data, options = case(name)
+    options = {**options, "anchors": {"I1": [4, 5, 6], "I4": -3}}
+    form = gr.glm_form(data, model, **options)
+    expected = gr.Rasch(data, **options).fit(FORMS[model]).thresholds["threshold"]
+    close(form.estimates(form.fit()).thresholds, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "terms"),
+    [
+        ("partial credit", "category:(C(score) + C(item, Sum)) + C(middle)"),
+        ("rating scale", "category:(C(score) + C(item, Sum)) + C(middle)"),
+        ("unused", "category:(C(score) + C(item, Sum)) + C(middle)"),
+        ("missing", "category:(C(group) + C(item, Sum)) + C(middle)"),
+        ("two in use", "category:(C(score) + C(item, Sum))"),
+        ("anchored thresholds", "category:(C(score) + C(free_item)) + C(middle)"),
+        ("anchored scale", "category:(C(score) + C(free_item))"),
+        ("one threshold", "category:(C(score) + C(free_item)) + s_I2_1 + s_I2_2 + C(middle)"),
+        ("formula", "category:C(score) + d_kind_b + d_year + C(middle)"),
+    ],
+)
+def test_poisson_formulas_use_factors_where_they_exist(name, terms):
+    data, options = case(name)
+    assert gr.glm_form(data, **options).formula == f"count ~ 0 + C(cell) + {terms}"
+
+
+def test_the_coefficients_are_what_the_manual_says():
+    data, options = case("rating scale")
+    result, params = (
+        gr.Rasch(data, **options).fit("jmle"),
+        gr.glm_form(data, **options).fit().params,
+    )
+    close(params.filter(like="C(item, Sum)"), -result.params[:-1])
+    close(params.filter(like="C(middle)"), -result.steps["estimate"].cumsum()[:-1])
+    result = gr.Rasch(data, **options).fit("cmle")
+    params = gr.glm_form(data, "conditional", **options).fit().params
+    close(params.filter(regex="^[ds]_"), [*result.params[:-1], *result.steps["estimate"][:-1]])
+
+
+def test_a_frame_renumbers_no_category():
+    data, _ = case("unused")
+    used = {"I1": {0, 2, 3}, "I2": {1, 2, 3}, "I3": {0, 1, 2}, "I4": {0, 1, 2, 3}}
+    rows = gr.glm_form(data, 1).frame
+    assert {
+        item: set(part["category"]) for item, part in rows.groupby("item", observed=True)
+    } == used
+    given = rows.query("count == 1").pivot(index="person", columns="item", values="category")
+    close(given, data.to_frame().loc[given.index])
+    counts = gr.glm_form(data, "conditional").frame.set_index("pattern")["count"]
+    assert dict(counts[counts > 0]) == dict(given.astype(str).agg("".join, axis=1).value_counts())
+    pairs = gr.glm_form(data, "pairwise").frame
+    for row in pairs.itertuples(index=False):
+        both = (given[row.first] == row.first_category) & (given[row.second] == row.second_category)
+        assert both.sum() == row.count
+
+
+@pytest.mark.parametrize("model", FORMS)
+def test_no_label_changes_the_thresholds(model):
+    labels = pd.Index(["Nan", 3, "3", (1, 2)], tupleize_cols=False)
+    wide = case("partial credit")[0].to_frame().set_axis(labels, axis=1)
+    assert_form_matches(gr.Responses(wide, categories="scores"), model)
+
+
+@pytest.mark.parametrize("name", ["missing", "unused", "mixed lengths", "one category"])
+def test_a_table_of_ordered_categories_gives_model_3(name):
+    data, options = case(name)
+    table = gr.ScoreTable.of(data)
+    assert_form_matches(table, 3, **options)
+    pd.testing.assert_frame_equal(gr.to_grouped(table), gr.to_grouped(data).iloc[:, :6])
+
+
+@pytest.mark.parametrize("name", ["missing", "unused", "mixed lengths"])
+def test_frames_of_ordered_categories_agree_with_pandas(name):
+    data, _ = case(name)
+    long, grouped = gr.to_long(data), gr.to_grouped(data, by="sex")
+    close(long.pivot(index="person", columns="item", values="response"), data.to_frame())
+    assert list(grouped) == [
+        "score",
+        "group",
+        "item",
+        "n",
+        "category",
+        "count",
+        "sex",
+        "kind",
+        "year",
+    ]
+    keys = ["sex", "score", "item", "kind"]
+    found = grouped.groupby([*keys, "category"], observed=True)["count"].sum()
+    assert dict(found[found > 0]) == dict(long.groupby([*keys, "response"], observed=True).size())
+    cells = grouped.groupby(["group", "item"], observed=True)
+    close(cells["count"].transform("sum"), grouped["n"])
+    close(cells["count"].transform("size"), data.categories.map(len)[grouped["item"]])
+
+
+@pytest.mark.parametrize("model", FORMS)
+def test_estimates_know_their_scale(model):
+    data, _ = case("partial credit")
+    form = gr.glm_form(data, model)
+    estimates = pickle.loads(pickle.dumps(form.estimates(form.fit())))
+    for anchors in (estimates.difficulty, estimates.thresholds, estimates.params["difficulty"]):
+        assert gr.Rasch(data, anchors=anchors.iloc[:3]).fit().method == FORMS[model]
+
+
+def test_a_family_that_cannot_be_is_refused():
+    wide = simulated(30, 4)
+    for attempt, message in [
+        (lambda: gr.glm_form(case("unused")[0], family="binomial"), "for right/wrong items"),
+        (lambda: gr.reconcile(case("unused")[0], family="binomial"), "for right/wrong items"),
+        (lambda: gr.glm_form(wide, "conditional", family="binomial"), "it is Poisson"),
+        (lambda: gr.glm_form(wide, family=sm.families.Poisson()), "'binomial' or 'poisson'"),
+    ]:
+        with pytest.raises(gr.RaschError, match=message):
+            attempt()

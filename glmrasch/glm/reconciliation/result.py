@@ -89,8 +89,8 @@ class Reconciliation(Summarised):
         )
         return (
             f"{fitted} Model (1) was checked against the answers, one to a row, with statsmodels' "
-            f"{self.fits[1].family.capitalize()} family and sums that share no code with our solver: "
-            "the score equations, information × covariance = I and the log-likelihood. The "
+            f"{self.fits[1].family.capitalize()} family and sums that share no code with our "
+            "solver: the score equations, information × covariance = I and the log-likelihood. The "
             'relations tie (2) and (3) to it, and the tables of Rasch(...).fit("jmle") and of this '
             "reconciliation were compared with it."
         )

@@ -92,6 +92,17 @@ def test_the_two_engines_agree_on_ordered_categories(name):
     assert_engines_agree(data, **options)
 
 
+def test_the_tables_know_their_scale_and_show_the_thresholds():
+    data, options = case("rating scale")
+    rec, expected = gr.reconcile(data, **options), gr.Rasch(data, **options).fit("jmle").thresholds
+    close(rec.thresholds[["threshold_3", "se_3"]], expected[["threshold", "se"]])
+    assert "threshold_3" in rec.summary()
+    fit = rec.fits[2]
+    tables = rec.items, rec.thresholds, fit.difficulty, fit.items, fit.thresholds
+    for table in (*tables, rec.items["difficulty_1"], fit.estimates.thresholds):
+        assert table.attrs["method"] == "jmle"
+
+
 def test_the_two_families_agree_on_right_wrong_data():
     wide = simulated(40, 5, missing=0.1)
     assert_engines_agree(wide, family="poisson")

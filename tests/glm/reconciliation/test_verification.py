@@ -11,14 +11,23 @@ import statsmodels.api as sm
 from scipy import sparse
 
 import glmrasch as gr
+from glmrasch.base.estimates import Estimates
 from glmrasch.base.linear import Constraints
 from glmrasch.data import cells, counts
+from glmrasch.design import conditioning
+from glmrasch.design import problem as problem_module
+from glmrasch.design.crossing import Crossing
 from glmrasch.design.existence import screening
+from glmrasch.design.items import FreeItems
+from glmrasch.design.problem import Problem
+from glmrasch.design.thresholds import ThresholdModel
 from glmrasch.estimators import abilities, jmle, newton
-from glmrasch.glm.reconciliation import equations, fits, verification
+from glmrasch.glm.reconciliation import equations, fits, meanings, verification
 from glmrasch.glm.reconciliation.gaps import judged, seeded_sample
+from glmrasch.models import tables, threshold_tables
 from glmrasch.models.results import Results
 from glmrasch.report import methods, render
+from tests.glm.cases import case
 from tests.support import close, matrix, melted, simulated
 
 SMALL = 1 + 1e-5
@@ -98,12 +107,16 @@ def source(size):
         "holes": lambda: simulated(1000, 30, missing=0.1),
         "large": lambda: simulated(12_000, 30),
         "sparse": lambda: melted(simulated(1200, 80, missing=0.9)).dropna(),
+        "ratings": lambda: simulated(30, 3, categories=3, spread=0.5),
+        "survey": lambda: simulated(700, 12, categories=5, missing=0.05),
+        "sparse ratings": lambda: melted(simulated(1200, 60, categories=3, missing=0.9)).dropna(),
     }[size]()
 
 
 def responses(size):
     """New each time, since responses remember their totals."""
-    return (gr.Responses.from_long if size == "sparse" else gr.Responses)(source(size))
+    make = gr.Responses.from_long if "sparse" in size else gr.Responses
+    return make(source(size), categories="scores")
 
 
 CASES = [
@@ -113,14 +126,18 @@ CASES = [
     ("holes", "auto"),
     ("large", "auto"),
     ("sparse", "auto"),
+    ("ratings", "statsmodels"),
+    ("ratings", "block"),
+    ("survey", "auto"),
+    ("sparse ratings", "auto"),
 ]
 
 
 @pytest.mark.parametrize(("size", "engine"), CASES)
 def test_sound_code_passes_the_same_checks_at_every_size(size, engine):
     data = responses(size)
-    assert isinstance(data.counts.cells, cells.SparseCells) == (size == "sparse")
-    assert "all 25 checks pass" in repr(gr.reconcile(data, engine=engine))
+    assert isinstance(data.counts.cells, cells.SparseCells) == ("sparse" in size)
+    assert "all 28 checks pass" in repr(gr.reconcile(data, engine=engine))
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -190,6 +207,8 @@ def test_setting_aside_what_is_not_extreme_fails(status):
     wrong = getattr(problem.screened, status).copy()
     wrong[0] = screening.Status.ALL_CORRECT
     screened = replace(problem.screened, **{status: wrong})
+    left = cells.DenseCells((screened.kept_groups.sum(), screened.kept_items.sum()))
+    screened = replace(screened, groups=replace(screened.groups, cells=left))
     assert (
         verification._wrongly_set_aside(
             replace(problem, thresholds=replace(problem.thresholds, screened=screened))
@@ -206,19 +225,121 @@ def test_a_fault_in_the_table_of_persons_fails(monkeypatch, column, check):
     assert failed.startswith(f'fit("jmle"): {check}')
 
 
-def test_the_verification_calls_none_of_the_solver():
-    joint, called = gr.reconcile(responses("holes")).fits[1], set()
+def scaled(name, factor):
+    return lambda table: table.assign(**{name: factor * table[name]})
+
+
+def estimates(values=1.0, cov=1.0):
+    return lambda true: replace(true, values=values * true.values, cov=cov * true.cov)
+
+
+def part(at, factor):
+    return lambda true: tuple(each * factor if i == at else each for i, each in enumerate(true))
+
+
+VALUES, COV = 'fit("jmle"): difficulties', 'fit("jmle"): covariance'
+ITEMS, THRESHOLDS = 'fit("jmle"): tables of items', 'fit("jmle"): thresholds'
+OWN = "tables of this reconciliation"
+# Where the fault is, what it does, and the checks that must fail.
+MISLABELLED = {
+    "difficulties": (tables, "item_measures", part(0, SMALL), {ITEMS, OWN}),
+    "variances": (tables, "item_measures", part(1, 4), {ITEMS, OWN}),
+    "quadratic forms": (tables, "quadratic_forms", lambda v: SMALL * v, {ITEMS, THRESHOLDS, OWN}),
+    "order of the items": (tables, "item_table", lambda table: table[::-1], {ITEMS, OWN}),
+    "a lost difficulty": (tables, "item_table", scaled("difficulty", np.nan), {ITEMS, OWN}),
+    "sign": (Problem, "label", estimates(values=-1), {VALUES, OWN}),
+    "covariance": (Problem, "label", estimates(cov=4), {COV}),
+    "errors": (Estimates, "bse", lambda errors: SMALL * errors, {COV}),
+    "thresholds": (threshold_tables, "threshold_table", scaled("threshold", SMALL), {THRESHOLDS}),
+    "their errors": (threshold_tables, "threshold_table", scaled("se", SMALL), {THRESHOLDS}),
+}
+MISLABELLED_BY_FORMULAS = {
+    "sign of rows": (problem_module, "estimates_of", estimates(values=-1), {VALUES, OWN}),
+    "covariance of rows": (problem_module, "estimates_of", estimates(cov=4), {COV}),
+    "change of units": (conditioning, "standardising", part(1, 2), {VALUES}),
+    "means of the items": (Crossing, "item_means", lambda rows: SMALL * rows, {ITEMS, OWN}),
+    "virtual items": (tables, "virtual_table", scaled("difficulty", SMALL), {ITEMS}),
+    "errors of virtual items": (tables, "virtual_table", scaled("se", SMALL), {ITEMS}),
+}
+MISLABELLED_STEPS = {
+    "rows": (ThresholdModel, "item_rows", lambda rows: SMALL * rows, {THRESHOLDS, OWN}),
+    "steps": (threshold_tables, "step_table", scaled("estimate", -1), {THRESHOLDS}),
+    "covariance": (threshold_tables, "threshold_estimates", estimates(cov=SMALL), {THRESHOLDS}),
+}
+
+
+def assert_caught(monkeypatch, fault, data, options):
+    *where, expected = fault
+    plant(monkeypatch, *where)
+    checks = gr.reconcile(data, engine="block", **options).checks
+    assert expected <= set(checks.index[~checks["ok"]])
+
+
+@pytest.mark.parametrize("fault", MISLABELLED)
+@pytest.mark.parametrize("name", [None, "unused", "formula"])
+def test_a_fault_in_what_is_shown_fails(monkeypatch, name, fault):
+    assert_caught(monkeypatch, MISLABELLED[fault], *case(name) if name else (source("tiny"), {}))
+
+
+@pytest.mark.parametrize("fault", MISLABELLED_BY_FORMULAS)
+@pytest.mark.parametrize("name", [None, "formula", "raters"])
+def test_a_fault_in_what_a_formula_shows_fails(monkeypatch, name, fault):
+    given = case(name) if name else (verbal(), {"difficulty": "btype + situ"})
+    assert_caught(monkeypatch, MISLABELLED_BY_FORMULAS[fault], *given)
+
+
+@pytest.mark.parametrize("fault", MISLABELLED_STEPS)
+@pytest.mark.parametrize("name", ["rating scale", "mixed lengths", "steps by rater"])
+def test_a_fault_in_the_steps_shown_fails(monkeypatch, name, fault):
+    assert_caught(monkeypatch, MISLABELLED_STEPS[fault], *case(name))
+
+
+def test_a_sample_of_the_items_is_crossed_with_many_conditions(monkeypatch):
+    monkeypatch.setattr(meanings, "CROSSED_ROWS", 5)
+    data, options = case("DIF")
+    assert gr.reconcile(data, engine="block", **options).ok
+    assert_caught(monkeypatch, MISLABELLED_BY_FORMULAS["means of the items"], data, options)
+
+
+def test_thresholds_that_miss_their_anchors_fail(monkeypatch):
+    def moved_anchors(true):
+        return replace(
+            true, constraints=replace(true.constraints, offset=true.constraints.offset * 2)
+        )
+
+    plant(monkeypatch, ThresholdModel, "_anchored", moved_anchors)
+    data, options = case("one threshold")
+    checks = gr.reconcile(data, engine="block", **options).checks
+    assert list(checks.index[~checks["ok"]]) == ["answers: restriction or anchors"]
+
+
+def test_anchors_that_agree_to_six_decimals_pass():
+    data, options = case("rating scale")
+    bank = gr.Rasch(data, **options).fit("jmle").thresholds["threshold"].iloc[:6]
+    assert gr.reconcile(data, anchors=bank + np.arange(6) ** 2 * 1e-8, engine="block", **options).ok
+
+
+def test_a_category_that_was_used_must_have_its_rows():
+    problem = gr.reconcile(case("unused")[0], engine="block").fits[1].problem
+    items = FreeItems(case("partial credit")[0], problem.items.origin)
+    assert verification._wrongly_set_aside(problem) == 0
+    assert verification._wrongly_set_aside(replace(problem, items=items)) >= 3
+
+
+@pytest.mark.parametrize("size", ["holes", "survey"])
+def test_the_verification_calls_none_of_the_solver(size):
+    joint, called = gr.reconcile(responses(size)).fits[1], set()
     inverse = joint.inverse(seeded_sample(len(joint.units), verification.WHOLE_INVERSE))
     joint = replace(joint, inverse=lambda units: inverse)
     sys.setprofile(
         lambda frame, *_: called.add((frame.f_globals["__name__"], frame.f_code.co_name))
     )
     try:
-        checks = judged(verification.against_the_answers(joint))
+        checks = judged(verification.against_the_answers(joint, meanings.Meanings(joint.problem)))
     finally:
         sys.setprofile(None)
     assert checks["ok"].all()
-    shared = ("glmrasch.estimators", "glmrasch.base.linear", "glmrasch.data.c")
+    shared = ("glmrasch.estimators", "glmrasch.base.linear", "glmrasch.data.c", "glmrasch.models")
     reading = {"__init__", "take", "coordinates", "flat"}
     assert {name for module, name in called if module.startswith(shared)} == reading
 
