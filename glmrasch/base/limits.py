@@ -74,6 +74,7 @@ FORMULA_TERMS = Limit(
 )
 PATTERNS = Limit(
     50_000,
-    "response patterns in the conditional form",
-    'It suits tests of up to 15 items. Rasch(data).fit("cmle") fits the same model at any length.',
+    "or more response patterns in the conditional form",
+    "It suits up to 15 right/wrong items, or 6 of five categories. "
+    'Rasch(data).fit("cmle") fits the same model at any length.',
 )

@@ -5,7 +5,6 @@ each way, whether anybody took it or not.
 """
 
 from dataclasses import dataclass
-from functools import cache, reduce
 
 import numpy as np
 
@@ -64,13 +63,12 @@ def patterns(persons: Counts, grouping: Grouping) -> Patterns:
     groups, n_columns = grouping.groups, persons.cells.shape[1]
     answered = np.split(groups.cells.coordinates()[1], np.cumsum(groups.cells.lengths)[:-1])
     options = [tuple(np.flatnonzero(each).tolist()) for each in groups.cells.steps.possible.T]
-    tests = [[options[column] for column in columns] for columns in answered]
-    by_total = cache(_count_by_total)
-    sizes = [
-        by_total(*sorted(test))[total] for test, total in zip(tests, groups.score, strict=True)
-    ]
-    limits.PATTERNS.check(sum(sizes))
-    limits.GLM_CELLS.check(sum(sizes) * (len(sizes) + groups.cells.steps.size))
+    tests, sizes, size = [], [], 0
+    for columns, total in zip(answered, groups.score, strict=True):
+        tests.append([options[column] for column in columns])
+        sizes.append(_count_with_total(tests[-1], total))
+        limits.PATTERNS.check(size := size + sizes[-1])
+    limits.GLM_CELLS.check(size * (len(sizes) + groups.cells.steps.size))
 
     group = np.repeat(np.arange(len(sizes)), sizes)
     scores = np.zeros((len(group), n_columns), dtype=np.uint8)
@@ -83,9 +81,12 @@ def patterns(persons: Counts, grouping: Grouping) -> Patterns:
     return Patterns(group, scores, np.bincount(pattern_of[len(group) :], minlength=len(group)))
 
 
-def _count_by_total(*test: tuple[int, ...]) -> Array:
-    """How many patterns have each total, in Python's integers, which cannot overflow."""
-    return reduce(np.convolve, (np.bincount(options).astype(object) for options in test))
+def _count_with_total(test: list[tuple[int, ...]], total: int) -> int:
+    """Up to a billion, which is far past the limit and cannot overflow."""
+    by_total = np.ones(1, dtype=np.int64)
+    for options in test:
+        by_total = np.convolve(by_total, np.bincount(options)).clip(max=10**9)
+    return int(by_total[total])
 
 
 def _with_total(test: list[tuple[int, ...]], total: int) -> Array:
