@@ -1,5 +1,6 @@
 """Calibrate the items, and measure the persons."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -56,16 +57,22 @@ def run(arguments: Namespace) -> int:
 
 def _items(result: Results) -> pd.DataFrame:
     """One row per item, with any thresholds beside it, so that the file serves as anchors."""
+    items = result.items
+    if result.data.scales:
+        items["categories"] = [
+            json.dumps(labels, ensure_ascii=False) for labels in result.data.categories
+        ]
     if result.steps is None:
-        return result.items
+        return items
     listed = result.thresholds[["threshold", "se"]].fillna("nan")  # an empty cell is no threshold
     wide = listed.unstack("step").rename(columns={"se": "threshold_se"})
-    return result.items.join(wide.set_axis([f"{name}_{step}" for name, step in wide], axis=1))
+    return items.join(wide.set_axis([f"{name}_{step}" for name, step in wide], axis=1))
 
 
 def _document(result: Results, persons: pd.DataFrame | None) -> dict[str, Any]:
     coefficients = result.to_frame().rename_axis("term") if result.model.difficulty else None
     population = None if result.population is None else result.population.rename_axis("term")
+    data, items = result.data, result.items
     parts = {
         "method": result.method,
         "bias_correction": result.fitted_by.bias_correction,
@@ -74,7 +81,7 @@ def _document(result: Results, persons: pd.DataFrame | None) -> dict[str, Any]:
         "notes": result.notes,
         "population": population,
         "coefficients": coefficients,
-        "items": result.items,
+        "items": items.assign(categories=data.categories) if data.scales else items,
         "steps": result.steps,
         "thresholds": None if result.steps is None else result.thresholds,
         "persons": persons,

@@ -149,19 +149,19 @@ def pooled(item: Hashable, one: Scale, other: Scale) -> Scale:
     return one
 
 
-def require_same_categories(old: pd.Index, before: Scales, new: pd.Index, after: Scales) -> None:
+def require_same_categories(bank: Mapping[Any, Scale], items: pd.Index, scales: Scales) -> None:
     """Anchors hold only where an item is scored as it was. Its codes may have changed."""
-    for item, at, scale in zip(
-        new, old.get_indexer(new), after or repeat(RIGHT_WRONG), strict=False
-    ):
-        known = before[at] if before and at >= 0 else RIGHT_WRONG
-        grew = known.open and known.top < scale.top
+    for item, scale in zip(items, scales or repeat(RIGHT_WRONG), strict=False):
+        if (known := bank.get(item, scale)) is scale:
+            continue
+        grew = known.open and 1 < known.top < scale.top and not (known.reversed or scale.reversed)
         flipped = list(map(key, known.by_score[::-1])) == list(map(key, scale.by_score))
-        if at >= 0 and (flipped or (known.top != scale.top and not grew)):
+        if flipped or (known.top != scale.top and not grew):
+            in_full = f", listed in full: {SCORES!r} ends at the highest seen" * scale.open
             raise RaschError(
                 f"Item {quoted(item)} has the categories {listed(known.by_score, 12)} in the "
-                f"anchors and {listed(scale.by_score, 12)} in the data. Give the data the same "
-                "categories= and reverse=."
+                f"anchors and {listed(scale.by_score, 12)} in the data. Give both the same "
+                f"categories= and reverse={in_full}."
             )
 
 

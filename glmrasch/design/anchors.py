@@ -1,5 +1,6 @@
 """Anchors as users give them → a difficulty for some items, and thresholds for some."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,17 +9,21 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.data.categories import Scales
+from glmrasch.data.categories import Scales, require_same_categories
 from glmrasch.errors import RaschError, counted, listed, quoted
 
 _FURTHEST = 100
+_ROUNDING = 0.011  # of a bank printed to two decimals
 
 
 class Calibration:
     """Anything that can serve as an item bank."""
 
-    def as_anchors(self, items: pd.Index, scales: Scales) -> pd.Series:
-        """For data with these items: difficulties by item, and thresholds by (item, step)."""
+    def as_anchors(self) -> pd.Series:
+        """Difficulties by item, and thresholds by (item, step).
+
+        Its `attrs` may hold the "method" of the calibration, and the "scales" by item.
+        """
         raise NotImplementedError
 
 
@@ -26,22 +31,38 @@ class Calibration:
 class Anchors:
     difficulties: Array  # by item; NaN where free
     thresholds: Array | None  # steps × items, for items with several; NaN where free
+    # Steps × items. A bank knows only the sum of the thresholds around a category that nobody
+    # used, and `thresholds` holds their mean.
+    tied: Array
     notes: tuple[str, ...]
     method: str | None  # that calibrated them, if they say so
     name: str | None  # of the Series that held them
+
+    @property
+    def held(self) -> Array:
+        """Scores × items: the categories that the anchored thresholds compare."""
+        fixed = self.tied if self.thresholds is None else ~np.isnan(self.thresholds)
+        beside, tied = (
+            [np.pad(steps, (side, (0, 0))) for side in ((0, 1), (1, 0))]
+            for steps in (fixed, self.tied)
+        )
+        return (beside[0] | beside[1]) & ~(tied[0] & tied[1])
 
 
 def read_anchors(given: Any, items: pd.Index, scales: Scales) -> Anchors:
     top = np.array([scale.top for scale in scales] if scales else [1] * len(items))
     if isinstance(given, Calibration):
-        given = given.as_anchors(items, scales)
+        given = given.as_anchors()
     elif isinstance(given, pd.DataFrame) and {"threshold", "difficulty"} & set(given):
         given = given["threshold" if "threshold" in given else "difficulty"]
     notes: tuple[str, ...] = ()
+    across_gaps: set[Any] = set()
     method = name = None
+    tied = np.zeros((top.max(), len(items)), dtype=bool)
     if isinstance(given, pd.Series):
         method, name = given.attrs.get("method"), str(given.name)
-        given, notes = _from_bank(given, items, top)
+        require_same_categories(given.attrs.get("scales", {}), items, scales)
+        given, across_gaps, notes = _from_bank(given, items)
     if not isinstance(given, Mapping):
         raise RaschError("Give anchors as a mapping from item to difficulty, a Series or a result.")
     if not given:
@@ -63,13 +84,14 @@ def read_anchors(given: Any, items: pd.Index, scales: Scales) -> Anchors:
                 "highest categories, declare them with categories=."
             )
         values[np.s_[1 : last + 1] if numbers.ndim else step, at] = numbers
+        tied[step - 1, at] |= label in across_gaps
     if np.nanmax(np.abs(values)) > _FURTHEST:
         raise RaschError(f"Anchors are in logits, within ±{_FURTHEST}. Undo any user scale.")
     # The one threshold of a right/wrong item is its difficulty.
     difficulties = np.where((top == 1) & ~np.isnan(values[1]), values[1], values[0])
     thresholds = np.where(top == 1, np.nan, values[1:])
     return Anchors(
-        difficulties, None if np.isnan(thresholds).all() else thresholds, notes, method, name
+        difficulties, None if np.isnan(thresholds).all() else thresholds, tied, notes, method, name
     )
 
 
@@ -83,28 +105,34 @@ def _place(label: Any, items: pd.Index) -> tuple[int, int] | None:
     return None
 
 
-def _from_bank(bank: pd.Series, items: pd.Index, top: Array) -> tuple[dict, tuple[str, ...]]:
-    """A Series is an item bank, which may hold other items and what was set aside."""
+def _from_bank(bank: pd.Series, items: pd.Index) -> tuple[dict, set, tuple[str, ...]]:
+    """A Series is an item bank, which may hold other items and what was set aside.
+
+    Returns the anchors, the labels of those that are tied, and notes.
+    """
     if not bank.index.is_unique:
         raise RaschError(
             f"The anchors repeat the item {listed(bank.index[bank.index.duplicated()])}."
         )
-    places = [_place(label, items) for label in bank.index]
-    finite = ~(bank.isna() | bank.isin([np.inf, -np.inf])).to_numpy()
-    listed_steps, finite_steps = np.zeros((2, len(items)), dtype=int)
-    for (step, at), is_finite in ((p, f) for p, f in zip(places, finite, strict=True) if p):
-        listed_steps[at] += step > 0
-        finite_steps[at] += step > 0 and is_finite
-    # Thresholds say all that a difficulty does, except across an unused middle category.
-    needed = (listed_steps == 0) | ((finite_steps < listed_steps) & (listed_steps == top))
-    usable = finite & [place is not None for place in places]
-    wanted = np.array([not place or place[0] > 0 or needed[place[1]] for place in places], bool)
-    notes: tuple[str, ...] = ()
-    if len(unused := bank.index[~usable & wanted]):
-        notes = (
-            f"Not used as anchors, being absent from the data or not finite: {listed(unused)}.",
-        )
-    return bank[usable & wanted].to_dict(), notes
+    finite = {label: v for label, v in bank.items() if not (pd.isna(v) or v in (np.inf, -np.inf))}
+    steps_by_item, tied = defaultdict(list), set()
+    for label in bank.index:
+        if label not in items and _place(label, items):
+            steps_by_item[label[0]].append(label)
+    for item, labels in steps_by_item.items():
+        if item not in finite:
+            continue
+        known = finite_numbers([finite.get(label, 0) for label in (item, *labels)], "anchors")
+        unexplained = len(labels) * known[0] - known[1:].sum()
+        if gaps := [label for label in labels if label not in finite]:
+            finite |= dict.fromkeys(gaps, unexplained / len(gaps))
+            tied.update(gaps)
+        if gaps or abs(unexplained) <= _ROUNDING * len(labels):
+            del finite[item]  # the thresholds say all that the difficulty does
+    usable = {label: value for label, value in finite.items() if _place(label, items)}
+    unused = [label for label in bank.index if label not in usable and label not in steps_by_item]
+    note = f"Not used as anchors, being absent from the data or not finite: {listed(unused)}."
+    return usable, tied, (note,) if unused else ()
 
 
 def finite_numbers(values: Any, what: str) -> Array:

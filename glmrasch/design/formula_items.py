@@ -83,20 +83,24 @@ class FormulaItems(ItemModel):
         """
         return self._crossing.item_means()
 
-    def movable(self) -> list[Array]:
-        """Whole items, and single virtual items, whose indicator lies in the formula's span."""
+    @cached_property
+    def _projection(self) -> tuple[Matrix, Array]:
+        """The matrix with columns of length 1, and the inverse of its cross-product."""
         length = np.sqrt((self.matrix**2).sum(axis=0))
         unit = self.matrix @ sparse.diags_array(1 / length)
-        inverse = np.linalg.inv(Basis(len(length)).gram(unit))
-        partitions = [self.item_of]
-        if len(self.items) < len(self.item_of) <= 20 * len(length):
+        return unit, np.linalg.inv(Basis(len(length)).gram(unit))
+
+    def spanned(self, sets: Array) -> Array:
+        unit, inverse = self._projection
+        sums = (indicator(sets).T @ unit).toarray()
+        return (((sums @ inverse) * sums).sum(axis=1) > np.bincount(sets) * (1 - 1e-7))[sets]
+
+    def movable(self) -> list[Array]:
+        """Whole items, and single virtual items, whose indicator lies in the formula's span."""
+        partitions, free = [self.item_of], ~self.origin.anchored[self.item_of]
+        if len(self.items) < len(self.item_of) <= 20 * self.matrix.shape[1]:
             partitions.append(np.arange(len(self.item_of)))
-        found = []
-        for sets in partitions:
-            sums = (indicator(sets).T @ unit).toarray()
-            spanned = ((sums @ inverse) * sums).sum(axis=1) > np.bincount(sets) * (1 - 1e-7)
-            found.append(np.where(spanned[sets] & ~self.origin.anchored[self.item_of], sets, -1))
-        return found
+        return [np.where(self.spanned(sets) & free, sets, -1) for sets in partitions]
 
     def parameter_map(self, kept: Array, absorbed: Array) -> ParameterMap:
         """The map for the `kept` virtual items, where the abilities absorb some directions.

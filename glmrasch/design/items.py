@@ -56,6 +56,10 @@ class ItemModel(ABC):
     def movable(self) -> list[Array]:
         """Sets of virtual items that the model can move without the others; -1 for none."""
 
+    def spanned(self, sets: Array) -> Array:
+        """By virtual item, whether the model has a direction that moves just its set."""
+        return np.ones(len(sets), dtype=bool)
+
     @abstractmethod
     def beside_abilities(self, ability: str | None) -> tuple[Regression | None, Array]:
         """MMLE's latent regression, and the changes of the coefficients that it absorbs."""

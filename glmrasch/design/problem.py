@@ -166,7 +166,7 @@ class Specification(Frozen):
         if scoring and not ((raw.score > 0) & (raw.score < raw.cells.highest)).any():
             keep_extreme_persons = False
         movable = [numbers[steps.column_of] for numbers in items.movable()]
-        movable += [sets.movable(steps)] if sets else []
+        movable += sets.movable(items) if sets else []
         screened = screen(raw, movable, sets, keep_extreme_persons=keep_extreme_persons)
         if not scoring:
             refusals.require_something_left(raw, screened)

@@ -32,12 +32,21 @@ class StepSets:
     steps: Steps  # with a column for each set
     members: Matrix  # items × sets: 1 where the item's thresholds are averaged over that set
     anchored: Array  # steps × sets: whether some item's threshold there is anchored
+    held: Array  # scores × sets: the categories that those anchors keep in the model
 
-    def movable(self, steps: Steps) -> Array:
-        """By threshold, the number of its set's step, unless an anchor holds that."""
+    def movable(self, items: ItemModel) -> list[Array]:
+        """Numbers for the steps that can move alone: in one set, or in all sets of one length.
+
+        Steps sum to zero, so one moves alone only if the difficulties can follow it.
+        """
+        steps, found = items.counts.cells.steps, []
         of_set, level = self.set_of[steps.column_of], steps.level_of
-        free = (of_set >= 0) & ~self.anchored[level, of_set]
-        return np.where(free, self.steps.first[of_set] + level, -1)
+        for together in (self.set_of + 1, steps.top - 1):
+            number = together[steps.column_of] * steps.most + level
+            stuck = (of_set < 0) | self.anchored[level, of_set]
+            stuck |= ~items.spanned(together)[steps.column_of]
+            found.append(np.where(np.bincount(number, stuck)[number] > 0, -1, number))
+        return found
 
     def without_unused(self, left: ScoreGroups, columns: Array, lowest: Array) -> Steps:
         """The steps of the kept `columns`, less middle categories that a set never used."""
@@ -45,9 +54,8 @@ class StepSets:
         shared = of_set >= 0
         used = left.by_category[:, shared] @ indicator(of_set[shared], len(self.labels)) > 0
         score = np.minimum(lowest + np.arange(steps.most + 1)[:, None], self.steps.most)
-        beside = np.pad(self.anchored, ((1, 0), (0, 0))) | np.pad(self.anchored, ((0, 1), (0, 0)))
         middle = np.pad(steps.present[1:], ((1, 1), (0, 0)))
-        unused = middle & ~used[:, of_set] & ~beside[score, of_set]
+        unused = middle & ~used[:, of_set] & ~self.held[score, of_set]
         return Steps(steps.top, unused) if unused.any() else steps
 
     def possible(self, kept: Steps, columns: Array, lowest: Array) -> Array:
@@ -95,6 +103,8 @@ def step_sets(items: ItemModel, name: str) -> StepSets | None:
             "the categories, as in categories=range(0, 5). Otherwise name an item covariate in "
             "steps= that tells the scales apart, or use steps='item'."
         )
+    if name != OWN:
+        _require_known_ends(items)
     pairs = np.unique([items.item_of[top > 1], codes], axis=1)
     if by_facet:  # over every level, met or not, as for the difficulties
         item_top = np.zeros(len(items.items), dtype=np.intp)
@@ -103,11 +113,22 @@ def step_sets(items: ItemModel, name: str) -> StepSets | None:
     members = sparse.csr_array(
         (np.ones(pairs.shape[1]), tuple(pairs)), (len(items.items), len(labels))
     )
-    anchored = np.zeros((set_top.max(), len(labels)), dtype=bool)
-    if items.origin.thresholds is not None:
-        anchored = ~np.isnan(items.origin.thresholds[: len(anchored)]) @ members > 0
+    most = set_top.max()
+    anchored, held = (np.zeros((n, len(labels)), dtype=bool) for n in (most, most + 1))
+    if (given := items.origin.given) and given.thresholds is not None:
+        anchored = ~np.isnan(given.thresholds[:most]) @ members > 0
+        held = given.held[: most + 1] @ members > 0
     index = pd.Index(list(labels), name=name, tupleize_cols=False)
-    return StepSets(name, index, set_of, Steps(set_top), members, anchored)
+    return StepSets(name, index, set_of, Steps(set_top), members, anchored, held)
+
+
+def _require_known_ends(items: ItemModel) -> None:
+    scales = zip(items.items, items.data.scales or (), strict=False)
+    if unsure := [item for item, scale in scales if scale.open and scale.reversed]:
+        raise RaschError(
+            f"To share its steps, a reversed item needs both ends of its scale, and 'scores' "
+            f"guesses them for {listed(unsure)}. Declare the categories, as in categories='1:5'."
+        )
 
 
 def _keys(items: ItemModel, name: str) -> tuple[Array, bool]:

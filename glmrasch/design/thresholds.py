@@ -89,19 +89,27 @@ class ThresholdModel:
         return sparse.csr_array(sparse.hstack(parts, format="csr"))
 
     def _anchored(self, model: ParameterMap) -> ParameterMap:
-        anchors = self.items.origin.thresholds
-        if anchors is None:
+        given = self.items.origin.given
+        if given is None or (anchors := given.thresholds) is None:
             return model
         used = self.item_categories[: len(anchors) + 1] == 1
-        level, item = np.nonzero(~np.isnan(anchors) & used[1:] & used[:-1])
-        rows, values = self.item_rows(item, level), anchors[level, item]
+        whole = (used | ~given.held).all(axis=0)
+        binding = np.where(given.tied, whole, ~np.isnan(anchors) & used[1:] & used[:-1])
+        level, item = np.nonzero(binding)
+        # An item's tied thresholds make one constraint, on their sum.
+        key = item * (len(anchors) + 1) + np.where(given.tied[level, item], 0, level + 1)
+        _, first, number = np.unique(key, return_index=True, return_inverse=True)
+        sums = sparse.csr_array(indicator(number, len(first)).T)
+        rows, values = sums @ self.item_rows(item, level), sums @ anchors[level, item]
+        item = item[first]
         constraints = model.constraints.restricted(rows, values)
         missed = np.abs(rows @ constraints.offset - values) > 1e-6
         if missed.any():
             raise RaschError(
                 f"The model cannot meet the anchored thresholds of "
-                f"{listed(self.items.items[np.unique(item[missed])])} along with the others. Items "
-                "that share steps need anchors with the same steps, to six decimals. Use "
+                f"{listed(self.items.items[np.unique(item[missed])])} along with the others. An "
+                "anchored difficulty must be the mean of its item's thresholds. Items that share "
+                "steps need anchors with the same steps, to six decimals; otherwise use "
                 "steps='item', or anchor their difficulties and the thresholds of only one."
             )
         return ParameterMap(model.basis, constraints)
@@ -133,6 +141,15 @@ def category_notes(model: ThresholdModel) -> list[str]:
                 f"Categories that nobody in the fit used: {', '.join(places[:8])}{more}. "
                 f"{outcome}, and no score is renumbered."
             )
+    if (
+        len(np.unique(possible[:, possible.any(axis=0)], axis=1).T) > 1
+        and sets.members.sum(axis=1).max() > 1
+    ):
+        notes.append(
+            f"The levels of {sets.name} lost different categories, so their effects are means of "
+            "different thresholds and do not compare, and items have no mean thresholds. "
+            "steps='common' compares them."
+        )
     if sets.name != OWN and len(plain := items.items[items.data_steps.top == 1]):
         notes.append(f"These items have two categories, and share no steps: {listed(plain)}.")
     return notes

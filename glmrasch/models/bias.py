@@ -58,6 +58,11 @@ def bias_study(
             with suppress(ExistenceError):
                 result = Rasch(data, steps=shared).estimate(estimator_named(method))
                 errors += [(n_items, n_persons, method, *row) for row in _errors(result, truth)]
+    if not errors:
+        raise ExistenceError(
+            "No replication had finite estimates of everything. Use more persons or fewer "
+            "categories."
+        )
     keys = ["n_items", "n_persons", "method", "item", "step", "difficulty"]
     frame = pd.DataFrame(errors, columns=[*keys, "error", "covered"])
     if not frame["step"].any():

@@ -4,7 +4,7 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.data.cells import Cells, blocks
-from glmrasch.design.existence.screening import LIMIT_BY_STATUS
+from glmrasch.design.existence.screening import LIMIT_BY_STATUS, Status
 from glmrasch.design.problem import Problem
 from glmrasch.estimators.kernels.categories import Chances
 
@@ -31,6 +31,13 @@ def _some_rows(
     values = 1.0 * (certain if score is None else certain == score)
     with np.errstate(invalid="ignore"):
         unknown = np.isnan(ability[rows] + LIMIT_BY_STATUS[screened.item_status][columns])
+    # The categories that only extreme persons used have no known chance for them.
+    for end, lost in (
+        (-np.inf, Status.CORRECT_AMONG_THE_REST),
+        (np.inf, Status.INCORRECT_AMONG_THE_REST),
+    ):
+        has_lost = steps.by_column(1 * (screened.step_status == lost)) > 0
+        unknown |= (ability[rows] == end) & has_lost[columns]
     stays = (lowest > 0) & (lowest < steps.top) & ~kept  # in one middle category
     values[unknown & ~(stays[columns] & np.isfinite(ability[rows]))] = np.nan
 

@@ -13,7 +13,7 @@ from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.base.estimates import Estimates
 from glmrasch.base.summary import Summarised, Summary
-from glmrasch.data.categories import Scales, require_same_categories
+from glmrasch.data.categories import RIGHT_WRONG
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable, as_responses, require_right_wrong
@@ -188,8 +188,7 @@ class Results(Summarised, Calibration, Estimates):
         """The thresholds less their mean, by set of items and step; None for right/wrong items."""
         return step_table(self.problem, *self._fitted)
 
-    def as_anchors(self, items: pd.Index, scales: Scales) -> pd.Series:
-        require_same_categories(self.data.items, self.data.scales, items, scales)
+    def as_anchors(self) -> pd.Series:
         anchors = item_table(self.problem, *self._fitted)["difficulty"]
         if self.problem.thresholds.sets:
             thresholds = self.thresholds["threshold"]
@@ -199,6 +198,8 @@ class Results(Summarised, Calibration, Estimates):
                 [*anchors.index, *thresholds.index], dtype=object, tupleize_cols=False
             )
             anchors = pd.Series([*anchors, *thresholds], labels)
+        scales = self.data.scales or [RIGHT_WRONG] * len(self.data.items)
+        anchors.attrs["scales"] = dict(zip(self.data.items, scales, strict=True))
         return self._recording_method(anchors)
 
     @cached_property

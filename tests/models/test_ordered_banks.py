@@ -25,3 +25,59 @@ def test_a_bank_of_ratings_reproduces_its_own_persons(tmp_path, monkeypatch, end
     for table, column in (("thresholds", "threshold"), ("persons", "ability")):
         found, expected = ([row[column] for row in document[table]] for document in (again, first))
         close(found, np.array(expected, float), 1e-7)
+
+
+WIDE = gr.simulate(300, 5, categories=4, spread=1, seed=3).to_frame()
+
+
+def fitted(wide, categories="0:3", **model):
+    return gr.Rasch(gr.Responses(wide, categories=categories), **model).fit()
+
+
+@pytest.mark.parametrize("ending", ["csv", "json"])
+@pytest.mark.parametrize(
+    ("bank", "data"),
+    [
+        ("a.csv --categories 0:3", "a.csv --categories 0:3 --reverse I2"),
+        ("a.csv --categories 0:3 --reverse I2", "a.csv --categories 0:3"),
+        ("cut.csv", "a.csv --categories 0:3"),
+        ("a.csv --categories 0:3", "cut.csv"),
+    ],
+)
+def test_a_bank_refuses_other_categories(tmp_path, monkeypatch, capsys, ending, bank, data):
+    monkeypatch.chdir(tmp_path)
+    WIDE.to_csv("a.csv")
+    (WIDE // 2).to_csv("cut.csv")
+    assert main(["fit", *bank.split(), "-o", f"bank.{ending}"]) == 0
+    assert main(["fit", *data.split(), "--anchors", f"bank.{ending}"]) != 0
+    assert "in the anchors" in " ".join(capsys.readouterr().err.split())
+
+
+@pytest.mark.parametrize("merged", [{1: 2}, {1: 2, 3: 2}, {2: 1}, {1: 0, 2: 3}])
+@pytest.mark.parametrize("rows", [[3], [3, 4, 5], range(0, 300, 7)])
+def test_a_bank_with_unused_categories_reproduces_any_few_of_its_persons(merged, rows):
+    wide = WIDE.assign(I1=WIDE["I1"].replace(merged))
+    bank = fitted(wide)
+    again = fitted(wide.iloc[rows], anchors=bank)
+    close(again.persons["ability"], bank.persons["ability"].iloc[rows])
+    close(again.thresholds["threshold"], bank.thresholds["threshold"])
+
+
+def test_only_the_sum_is_anchored_around_a_category_that_the_bank_never_saw():
+    bank = fitted(WIDE.assign(I1=WIDE["I1"].replace(1, 2)))
+    again = fitted(WIDE, anchors=bank).thresholds.loc["I1"]
+    assert again["status"].tolist() == ["estimated", "estimated", "anchored"]
+    close(again["threshold"].mean(), bank.params["I1"])
+
+
+def test_scores_may_outgrow_a_bank_only_where_its_thresholds_keep_their_place():
+    bank = fitted(WIDE.assign(I1=WIDE["I1"].clip(0, 2)), "scores")
+    grown = fitted(WIDE, "scores", anchors=bank).thresholds.loc["I1"]
+    assert grown["status"].tolist() == ["anchored", "anchored", "estimated"]
+    with pytest.raises(gr.RaschError, match="listed in full"):
+        fitted(WIDE, "scores", anchors=fitted(WIDE.assign(I1=WIDE["I1"].clip(0, 1)), "scores"))
+    short, long = (
+        gr.Responses(wide, categories="scores", reverse="I1") for wide in (WIDE.clip(0, 2), WIDE)
+    )
+    with pytest.raises(gr.RaschError, match="in the anchors"):
+        gr.Rasch(long, anchors=gr.Rasch(short).fit())

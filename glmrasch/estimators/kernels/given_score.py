@@ -20,6 +20,7 @@ from glmrasch.estimators.kernels.categories import Chances, higher_of, tail_sums
 from glmrasch.estimators.kernels.item_pairs import between_items, pair_covariance
 
 _CACHED_CELLS = 1 << 12
+_CACHED_VALUES = 1 << 16
 _WORTH_THREADS = 1 << 19
 
 Result = TypeVar("Result")
@@ -80,8 +81,13 @@ class AnyCategories:
             others = cells.by_row(terms / self.score_chance[rows]) / factors
             given[:, index] = chance[1:] * np.tensordot(powers.T[1:], others, 1).real
 
-        list(_over_rows(fill, self._cells, _CACHED_CELLS))
+        list(_over_rows(fill, self._cells, self._block(1)))
         self.reached: Stack = tail_sums(given)
+
+    def _block(self, depth: int, output: int = 0) -> int:
+        """The cells to take at once, if each has `depth` values for every frequency."""
+        depth *= len(_frequencies(self._chances.information, self._cells)[0])
+        return max(_CACHED_VALUES, output // 4) // depth
 
     def _transformed(self, rows: slice) -> tuple:
         cells, index = self._cells.take(rows)
@@ -110,7 +116,7 @@ class AnyCategories:
         cells, reached = self._cells, self.reached
         own = higher_of(np.array([cells.column_sums(level, weight) for level in reached]))
         second = sum(
-            _over_rows(between, cells, _CACHED_CELLS),
+            _over_rows(between, cells, self._block(cells.steps.most, basis.size**2)),
             basis.project(cells.steps.block_diagonal(own)),
         )
         return second - basis.gram(cells.step_matrix(reached * cells.by_row(np.sqrt(weight))))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from glmrasch.data.categories import RIGHT_WRONG, Scale
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
 from glmrasch.readers.formats.opening import open_sheet
@@ -18,7 +19,7 @@ _Pairs = list[tuple[Hashable, float | None]]
 
 
 def read_anchors(path: Path) -> pd.Series:
-    """Difficulties by item, and thresholds by (item, step). `attrs["method"]` may be None."""
+    """Difficulties by item, and thresholds by (item, step). `attrs` has their method and scales."""
     anchors, methods = (_from_json if _is_json(path) else _from_table)(path)
     methods = {method.lower() for method in methods if method}
     if len(methods) > 1:
@@ -45,6 +46,12 @@ def _from_json(path: Path) -> tuple[pd.Series, set[str]]:
         for row in document.get("thresholds", ()):
             pairs.append(((str(row["item"]), int(row["step"])), row["threshold"]))
         anchors = _series(pairs)
+        # Without the method, the file is not ours, and may hold any items' difficulties.
+        anchors.attrs["scales"] = {
+            str(row["item"]): Scale.of(row.get("categories", RIGHT_WRONG))
+            for row in document["items"]
+            if "categories" in row or "method" in document
+        }
         # The first format version tells of the bias correction only in its notes.
         noted = any(note.startswith("Bias correction") for note in document.get("notes", ()))
         corrected = document.get("bias_correction", noted)
@@ -67,6 +74,7 @@ def _from_table(path: Path) -> tuple[pd.Series, set[str]]:
     steps = {name: re.fullmatch(r"threshold(\d+)", word) for word, name in by_word.items()}
     pairs: _Pairs = []
     methods: set[str] = set()
+    scales: dict[str, Scale] = {}
     for chunk in sheet.chunks(()):
         items = list(map(cleaned, chunk.columns[by_word["item"]]))
         pairs += zip(items, _numbers(chunk, by_word["difficulty"]), strict=True)
@@ -75,7 +83,24 @@ def _from_table(path: Path) -> tuple[pd.Series, set[str]]:
             pairs += [((item, step), value) for item, value in values if value is not None]
         if "method" in by_word:
             methods.update(map(cleaned, chunk.columns[by_word["method"]]))
-    return _series(pairs), methods
+        if "categories" in by_word:
+            scales.update(zip(items, _scales(chunk, by_word["categories"]), strict=True))
+        elif by_word.keys() >= {"method", "status"}:  # as `fit` writes right/wrong items
+            scales.update(dict.fromkeys(items, RIGHT_WRONG))
+    anchors = _series(pairs)
+    anchors.attrs["scales"] = scales
+    return anchors, methods
+
+
+def _scales(chunk: Chunk, name: str) -> Iterator[Scale]:
+    for at, cell in enumerate(map(cleaned, chunk.columns[name])):
+        try:
+            yield Scale.of(json.loads(cell) if cell.startswith("[") else cell or RIGHT_WRONG)
+        except ValueError:
+            raise RaschError(
+                f"{chunk.place(at, name)}: {quoted(cell)} is not a list of categories, as "
+                "[1, 2, 3] is."
+            ) from None
 
 
 def _numbers(chunk: Chunk, name: str) -> Iterator[float | None]:
