@@ -149,26 +149,33 @@ def pooled(item: Hashable, one: Scale, other: Scale) -> Scale:
     return one
 
 
+def scale_by_item(items: pd.Index, scales: Scales) -> dict[Any, Scale]:
+    return dict(zip(items, scales or repeat(RIGHT_WRONG), strict=False))
+
+
 def require_same_categories(
-    old: pd.Index, before: Scales, new: pd.Index, after: Scales, fewer: bool = False
+    bank: Mapping[Any, Scale], items: pd.Index, scales: Scales, *, scoring: bool = False
 ) -> None:
     """A calibration holds only where an item is scored as it was. Its codes may have changed.
 
-    An open scale may have grown since or, with `fewer`, may end short.
+    An open scale may end short for `scoring`, and may have grown for a fit.
     """
-    for item, at, scale in zip(
-        new, old.get_indexer(new), after or repeat(RIGHT_WRONG), strict=False
-    ):
-        known = before[at] if before and at >= 0 else RIGHT_WRONG
-        grew = (known.open and known.top < scale.top) or (
-            fewer and scale.open and scale.top < known.top
+    for item, scale in scale_by_item(items, scales).items():
+        if (known := bank.get(item, scale)) is scale:
+            continue
+        may_differ = (
+            scale.open and scale.top < known.top
+            if scoring
+            else known.open and 1 < known.top < scale.top
         )
+        may_differ &= not (known.reversed or scale.reversed)
         flipped = list(map(key, known.by_score[::-1])) == list(map(key, scale.by_score))
-        if at >= 0 and (flipped or (known.top != scale.top and not grew)):
+        if flipped or (known.top != scale.top and not may_differ):
+            in_full = f", listed in full: {SCORES!r} ends at the highest seen" * scale.open
             raise RaschError(
                 f"Item {quoted(item)} has the categories {listed(known.by_score, 12)} in the "
-                f"calibration and {listed(scale.by_score, 12)} in the data. Give the data the same "
-                "categories= and reverse=."
+                f"calibration and {listed(scale.by_score, 12)} in the data. Give both the same "
+                f"categories= and reverse={in_full}."
             )
 
 

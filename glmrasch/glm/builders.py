@@ -15,8 +15,9 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import indicator
 from glmrasch.data.counts import Counts
 from glmrasch.data.table import as_responses, require_right_wrong
-from glmrasch.design.problem import Problem, Specification
+from glmrasch.design.problem import Problem
 from glmrasch.design.sharing import OWN
+from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, quoted
 from glmrasch.glm.form import BINOMIAL, METHODS, POISSON, GlmForm, Predictor
 from glmrasch.glm.frames import (

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,61 +13,9 @@ from scipy import sparse
 
 from glmrasch._typing import Array
 from glmrasch.base.estimates import Estimates
-from glmrasch.design.problem import Problem, estimates_of
+from glmrasch.design.problem import Problem
 from glmrasch.models.results import Table
 from glmrasch.models.threshold_tables import threshold_estimates, threshold_table
-
-
-@dataclass(frozen=True)
-class FTest:
-    """A test statistic with an F reference distribution."""
-
-    name: str
-    statistic: float
-    df: int
-    df_denom: float
-
-    @property
-    def pvalue(self) -> float:
-        from scipy.special import fdtrc
-
-        return float(fdtrc(self.df, self.df_denom, self.statistic))
-
-    def __repr__(self) -> str:
-        degrees = f"{self.df}, {self.df_denom:g}"
-        return f"{self.name}: F({degrees}) = {self.statistic:.3f}, p = {self.pvalue:.3g}"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class GlmEstimates(Estimates):
-    """Given `df_t`, intervals and tests use t and F, as statsmodels does under `use_t=True`."""
-
-    df_t: float | None = None
-
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        from scipy.special import stdtrit
-
-        normal = super().conf_int(alpha)
-        if self.df_t is None:
-            return normal
-        margin = -stdtrit(self.df_t, alpha / 2) * self.bse
-        return normal.assign(lower=self.params - margin, upper=self.params + margin)
-
-    def transform(self, matrix: Array, labels: Any, offset: Array | float = 0.0) -> GlmEstimates:
-        plain = super().transform(matrix, labels, offset)
-        return GlmEstimates(plain.labels, plain.values, plain.cov, self.df_t)
-
-    def t_test(self, hypotheses: Any) -> Any:
-        test = super().t_test(hypotheses)
-        if self.df_t is None:
-            return test
-        return type(test)(effect=test.effect, t=test.statistic, sd=test.sd, df_denom=self.df_t)
-
-    def wald_test(self, hypotheses: Any) -> Any:
-        test = super().wald_test(hypotheses)
-        if self.df_t is None:
-            return test
-        return FTest(test.name, test.statistic / test.df, test.df, self.df_t)
 
 
 def on_scale_of(method: str, table: Table) -> Table:
@@ -78,7 +25,7 @@ def on_scale_of(method: str, table: Table) -> Table:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class FormEstimates(GlmEstimates):
+class FormEstimates(Estimates):
     """The paper's θ or γ, then its β, labelled ("ability", …) and ("difficulty", …).
 
     With ordered categories the finite thresholds follow, labelled ("threshold", (item, step)).
@@ -113,10 +60,10 @@ class FormEstimates(GlmEstimates):
         values = np.concatenate([levels, coefficients])
         if shown is not None:
             rows = sparse.csr_array(sparse.block_diag([sparse.eye_array(len(units)), shown]))
-            found = estimates_of(rows, index, values, cov)
+            found = problem.estimates_of(rows, index, values, cov)
             values, cov = found.values, found.cov
         table = partial(threshold_table, *fitted)
-        return cls(index, values, cov.copy(), df_t, method=method, threshold_table=table)
+        return cls(index, values, cov.copy(), df_t=df_t, method=method, threshold_table=table)
 
     @property
     def params(self) -> pd.Series:

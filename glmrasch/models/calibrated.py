@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.data.categories import require_same_categories
+from glmrasch.data.categories import require_same_categories, scale_by_item
 from glmrasch.data.cells import Cells, blocks
 from glmrasch.data.counts import Counts
 from glmrasch.data.responses import Responses
 from glmrasch.data.steps import Steps
+from glmrasch.design.existence.screening import Status
 from glmrasch.design.problem import Problem
 from glmrasch.design.virtual import by_name
 from glmrasch.errors import RaschError, listed
@@ -29,6 +30,8 @@ class Calibrated:
     lowest: Array  # by column: the lowest score that has a chance
     steps: Steps  # of the kept columns, from that score up
     thresholds: Array
+    # Lowest and highest × columns: whether only extreme persons chose a category beyond that.
+    used_beyond: Array | None = None
 
     @classmethod
     def of(
@@ -58,7 +61,11 @@ class Calibrated:
         """The virtual items of the fit itself."""
         item_of, sets = problem.items.item_of, problem.thresholds.sets
         difficulty = virtual_difficulties(problem, coefficients)
-        return cls.of(problem, coefficients, difficulty, item_of, sets.set_of if sets else item_of)
+        found = cls.of(problem, coefficients, difficulty, item_of, sets.set_of if sets else item_of)
+        steps, status = problem.items.counts.cells.steps, problem.screened.step_status
+        ends = Status.CORRECT_AMONG_THE_REST, Status.INCORRECT_AMONG_THE_REST
+        beyond = np.array([steps.by_column(1 * (status == end)) > 0 for end in ends])
+        return replace(found, used_beyond=beyond if beyond.any() else None)
 
     def remaining(self, counts: Counts) -> Counts:
         """The answers that bear on ability, each kept within the calibrated categories."""
@@ -87,6 +94,9 @@ class Calibrated:
         limit = np.where(self.kept | ~np.isfinite(self.difficulty), self.difficulty, np.nan)
         with np.errstate(invalid="ignore"):
             chances[:, np.isnan(ability[rows] - limit[columns])] = np.nan
+        if self.used_beyond is not None:  # an infinite ability meets an infinite threshold
+            beyond = self.used_beyond[1 * (ability[rows] > 0), columns]
+            chances[:, beyond & np.isinf(ability[rows])] = np.nan
 
         finite = np.isfinite(ability)
         part = cells.take(np.flatnonzero(finite))[0]
@@ -129,7 +139,9 @@ def known_items(problem: Problem, items: pd.Index) -> Array:
 def on_new_data(problem: Problem, coefficients: Array, new: Responses) -> tuple[Counts, Calibrated]:
     """New answers by virtual item, and the calibration of those."""
     known, old = known_items(problem, new.items), problem.data
-    require_same_categories(old.items, old.scales, new.items, new.scales, fewer=True)
+    require_same_categories(
+        scale_by_item(old.items, old.scales), new.items, new.scales, scoring=True
+    )
     own = coefficients[: problem.thresholds.n_difficulty]
     fitted = virtual_difficulties(problem, coefficients)
     counts, column_of, difficulty = problem.items.calibrate(

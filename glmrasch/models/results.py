@@ -14,7 +14,7 @@ from scipy import sparse
 from glmrasch._typing import Array
 from glmrasch.base.estimates import Estimates
 from glmrasch.base.summary import Summarised, Summary
-from glmrasch.data.categories import Scales, require_same_categories
+from glmrasch.data.categories import scale_by_item
 from glmrasch.data.responses import Responses, answer_labels
 from glmrasch.data.table import ScoreTable, as_responses, require_right_wrong
 from glmrasch.design.anchors import Calibration
@@ -195,8 +195,7 @@ class Results(Summarised, Calibration, Estimates):
         """The thresholds less their mean, by set of items and step; None for right/wrong items."""
         return step_table(self.problem, *self._fitted)
 
-    def as_anchors(self, items: pd.Index, scales: Scales) -> pd.Series:
-        require_same_categories(self.data.items, self.data.scales, items, scales)
+    def as_anchors(self) -> pd.Series:
         anchors = item_table(self.problem, *self._fitted)["difficulty"]
         if self.problem.thresholds.sets:
             thresholds = self.thresholds["threshold"]
@@ -206,6 +205,7 @@ class Results(Summarised, Calibration, Estimates):
                 [*anchors.index, *thresholds.index], dtype=object, tupleize_cols=False
             )
             anchors = pd.Series([*anchors, *thresholds], labels)
+        anchors.attrs["scales"] = scale_by_item(self.data.items, self.data.scales)
         return self._recording_method(anchors)
 
     @cached_property

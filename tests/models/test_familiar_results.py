@@ -11,7 +11,7 @@ from statsmodels.iolib.summary2 import summary_col
 from statsmodels.iolib.table import SimpleTable
 
 import glmrasch as gr
-from tests.support import METHODS, close, matrix, reference, ordered_case
+from tests.support import METHODS, close, matrix, ordered_case, reference
 
 VERBAL = gr.datasets.load("verbal_aggression")
 LLTM = gr.Rasch(VERBAL, difficulty="btype + situ", ability="gender + anger").fit()
@@ -38,7 +38,11 @@ def test_hypotheses_reach_the_latent_regression():
     assert LLTM.wald_test("anger = 0, gender[T.M] = 0, situ[T.self] = 1").df == 3
     assert LLTM.wald_test(np.eye(3)).df == 3
     as_difficulty = gr.Rasch(VERBAL, difficulty="btype + situ + gender", ability="anger").fit()
-    close(LLTM.t_test("situ[T.self] = gender[T.M]").tvalue, as_difficulty.t_test("situ[T.self] = -gender[T.M]").tvalue, 1e-6)
+    close(
+        LLTM.t_test("situ[T.self] = gender[T.M]").tvalue,
+        as_difficulty.t_test("situ[T.self] = -gender[T.M]").tvalue,
+        1e-6,
+    )
 
 
 def test_summary_col_sets_fits_side_by_side():
@@ -75,7 +79,10 @@ def test_values_by_answer_and_for_new_rows_agree(method, data):
 
 @pytest.mark.parametrize("case", ["complete", "mixed_holes", "wide5"])
 def test_scoring_ordered_categories_matches_tam(case):
-    data, expected = ordered_case(case), reference("ordered_marginal")["mmle"][case]["partial_credit"]
+    data, expected = (
+        ordered_case(case),
+        reference("ordered_marginal")["mmle"][case]["partial_credit"],
+    )
     result = gr.Rasch(data).fit("mmle")
     for method in ("wle", "eap"):
         found = gr.score(result, data.to_frame().iloc[:5, ::-1], method)
@@ -86,7 +93,9 @@ def test_scoring_uses_the_calibrations_own_categories():
     wide = gr.simulate(300, 5, categories=4, spread=1, seed=0).to_frame() + 1
     wide = wide.assign(I1=wide["I1"].clip(2, 4), I2=wide["I2"].replace(2, 3))
     result = gr.Rasch(gr.Responses(wide, categories="1:4", reverse="I3")).fit("jmle")
-    pd.testing.assert_frame_equal(gr.score(result, wide, "mle").drop(columns="se"), result.persons.drop(columns="se"))
+    pd.testing.assert_frame_equal(
+        gr.score(result, wide, "mle").drop(columns="se"), result.persons.drop(columns="se")
+    )
     finite = result.persons.query("status == 'estimated'")
     close(gr.score_table(result, "mle").loc[finite["score"], "ability"], finite["ability"])
     close(gr.information(result, finite["ability"])["expected_score"], finite["score"])

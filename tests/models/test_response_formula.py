@@ -13,12 +13,16 @@ from tests.support import close, reference
 
 VERBAL = gr.datasets.load("verbal_aggression")
 LONG = gr.to_long(VERBAL).astype({"item": str, "person": int})
-FEW = LONG[(LONG["person"] <= 70) & LONG["item"].isin(VERBAL.items[::3])].sample(frac=0.9, random_state=0)
+FEW = LONG[(LONG["person"] <= 70) & LONG["item"].isin(VERBAL.items[::3])].sample(
+    frac=0.9, random_state=0
+)
 
 
 def as_in_lme4():
     """The columns and factor levels of lme4's VerbAgg."""
-    frame = gr.to_long(VERBAL).rename(columns={"person": "id", "gender": "Gender", "anger": "Anger"})
+    frame = gr.to_long(VERBAL).rename(
+        columns={"person": "id", "gender": "Gender", "anger": "Anger"}
+    )
     return frame.assign(
         r2=np.where(frame["response"], "Y", "N"),
         mode=pd.Categorical(frame["mode"], ["want", "do"]),
@@ -32,24 +36,42 @@ def in_r(name):
 
 @pytest.mark.parametrize("formula", reference("tutorial")["marginal"])
 def test_the_tutorials_models_match_glmer(formula):
-    result, expected = gr.Rasch.from_formula(formula, as_in_lme4()).fit(), reference("tutorial")["marginal"][formula]
+    result, expected = (
+        gr.Rasch.from_formula(formula, as_in_lme4()).fit(),
+        reference("tutorial")["marginal"][formula],
+    )
     found = result.to_frame().rename(index=in_r).loc[expected["names"]]
     assert len(result.params) == len(found) and result.df_resid == expected["df_resid"]
     close(found.T, [expected["estimate"], expected["se"]], 1e-4)
-    close([result.llf, result.population.loc["sd", "estimate"]], [expected["llf"], expected["sd"]], 1e-4)
+    close(
+        [result.llf, result.population.loc["sd", "estimate"]],
+        [expected["llf"], expected["sd"]],
+        1e-4,
+    )
     close([result.aic, result.bic], [expected["aic"], expected["bic"]], 2e-4)
 
 
 @pytest.mark.parametrize("formula", reference("tutorial")["conditional"])
 def test_groups_match_clogit(formula):
-    result, expected = gr.Rasch.from_formula(formula, as_in_lme4(), "id").fit(), reference("tutorial")["conditional"][formula]
+    result, expected = (
+        gr.Rasch.from_formula(formula, as_in_lme4(), "id").fit(),
+        reference("tutorial")["conditional"][formula],
+    )
     assert list(map(in_r, result.params.index)) == expected["names"]
     close([result.params, result.bse], [expected["estimate"], expected["se"]], 1e-7)
     close(result.llf, expected["llf"], 1e-7)
 
 
 @pytest.mark.parametrize(
-    "terms", ["item", "btype + situ", "C(item, Sum)", "item + btype:gender", "mode + mode:anger", "item + np.log(w)"]
+    "terms",
+    [
+        "item",
+        "btype + situ",
+        "C(item, Sum)",
+        "item + btype:gender",
+        "mode + mode:anger",
+        "item + np.log(w)",
+    ],
 )
 @pytest.mark.parametrize("has_items", [True, False])
 def test_jmle_is_the_glm_with_a_dummy_for_each_person(terms, has_items):
@@ -63,9 +85,15 @@ def test_jmle_is_the_glm_with_a_dummy_for_each_person(terms, has_items):
         return
     result = gr.Rasch.from_formula(f"response ~ {terms}", frame, groups="person").fit("jmle")
     written = terms.replace("mode:anger", "I((mode == 'want') * anger)")
-    glm = smf.glm(f"response ~ C(person) + {written}", frame, family=sm.families.Binomial()).fit(tol=1e-13)
+    glm = smf.glm(f"response ~ C(person) + {written}", frame, family=sm.families.Binomial()).fit(
+        tol=1e-13
+    )
     own = glm.params.index[~glm.params.index.str.contains("Intercept|person")]
-    close([result.params, result.bse, result.pvalues], [glm.params[own], glm.bse[own], glm.pvalues[own]], 1e-6)
+    close(
+        [result.params, result.bse, result.pvalues],
+        [glm.params[own], glm.bse[own], glm.pvalues[own]],
+        1e-6,
+    )
     assert written != terms or result.params.index.tolist() == own.tolist()
     for name in ("fittedvalues", "resid_response", "resid_pearson", "resid_deviance"):
         pd.testing.assert_series_equal(getattr(result, name), getattr(glm, name), check_names=False)
@@ -87,7 +115,12 @@ def test_it_is_the_same_model_with_difficulties_in_items():
 def test_numbered_levels_are_named_plainly():
     frame = LONG.assign(gender=1 + (LONG["gender"] == "M"))
     result = gr.Rasch.from_formula("response ~ (1|person) + btype + C(gender)", frame).fit()
-    assert result.params.index.tolist() == ["Intercept", "btype[T.scold]", "btype[T.shout]", "C(gender)[T.2]"]
+    assert result.params.index.tolist() == [
+        "Intercept",
+        "btype[T.scold]",
+        "btype[T.shout]",
+        "C(gender)[T.2]",
+    ]
 
 
 def test_prediction_for_old_and_new_persons():
@@ -95,8 +128,13 @@ def test_prediction_for_old_and_new_persons():
     close(result.predict(LONG), result.fittedvalues)
     close(result.predict(score=0), 1 - result.fittedvalues)
     new = pd.DataFrame({"btype": ["shout"], "anger": [30], "person": ["new"]})
-    logit = result.params["Intercept"] + result.params["btype[T.shout]"] + 30 * result.params["anger"]
-    close([result.predict(rows).item() for rows in (new, new.drop(columns="person"))], 1 / (1 + np.exp(-logit)))
+    logit = (
+        result.params["Intercept"] + result.params["btype[T.shout]"] + 30 * result.params["anger"]
+    )
+    close(
+        [result.predict(rows).item() for rows in (new, new.drop(columns="person"))],
+        1 / (1 + np.exp(-logit)),
+    )
     with pytest.raises(gr.RaschError, match="no ability for the persons of 'new'"):
         gr.Rasch.from_formula("response ~ btype", LONG, "person").fit().predict(new)
 
@@ -133,7 +171,12 @@ def test_a_missing_covariate_drops_rows_only_on_request():
 @pytest.mark.parametrize(
     ("formula", "groups", "method", "message"),
     [
-        ("response ~ btype + (1 | item)", None, None, r"\(1 \| item\) is not supported.*one random intercept"),
+        (
+            "response ~ btype + (1 | item)",
+            None,
+            None,
+            r"\(1 \| item\) is not supported.*one random intercept",
+        ),
         ("response ~ (1 | person) + (1 | item)", None, None, "one random intercept"),
         ("response ~ btype + (mode | person)", None, None, "not supported"),
         ("response ~ btype + (1 | group/person)", None, None, "not supported"),

@@ -28,7 +28,11 @@ def test_weights_and_group_variances_match_tam(name):
     for result, tam in ((weighted, expected["weighted"]), (grouped, expected["grouped"])):
         close(result.thresholds["threshold"], tam["thresholds"], 1e-5)
         close(result.llf, tam["llf"], 1e-5)
-    close(weighted.population["estimate"], [expected["weighted"]["means"], expected["weighted"]["sds"]], 1e-5)
+    close(
+        weighted.population["estimate"],
+        [expected["weighted"]["means"], expected["weighted"]["sds"]],
+        1e-5,
+    )
     first, second = expected["grouped"]["means"]
     close(grouped.population["estimate"].iloc[:2], [first, second], 1e-5)
     close(sorted(grouped.population["estimate"].iloc[2:]), sorted(expected["grouped"]["sds"]), 1e-5)
@@ -46,10 +50,18 @@ def same(found, expected):
 def test_whole_weights_equal_repeated_rows_clustered_by_person(estimator, name):
     data, times = case(name, 8), np.random.default_rng(0).integers(0, 4, 316)
     rows = np.repeat(np.arange(316), times)
-    wide, persons = (table.iloc[rows].reset_index(drop=True) for table in (data.to_frame(), PERSONS))
+    wide, persons = (
+        table.iloc[rows].reset_index(drop=True) for table in (data.to_frame(), PERSONS)
+    )
     options = {"ability": "anger", "variance": "gender"} if estimator.marginal else {}
-    expected = gr.Rasch(gr.Responses(wide, persons, categories="scores"), clusters=rows, **options).estimate(estimator)
-    for form, weights in ((data, times), (data, 1e6 * times), (as_sparse(data).with_covariates(PERSONS), times)):
+    expected = gr.Rasch(
+        gr.Responses(wide, persons, categories="scores"), clusters=rows, **options
+    ).estimate(estimator)
+    for form, weights in (
+        (data, times),
+        (data, 1e6 * times),
+        (as_sparse(data).with_covariates(PERSONS), times),
+    ):
         found = gr.Rasch(form, weights=weights, **options).estimate(estimator)
         same(found, expected)
     assert f"weight of 0: {(times == 0).sum()} persons" in found.notes[0]
@@ -60,7 +72,9 @@ def test_clustered_jmle_matches_statsmodels_on_model_1():
     school = pd.Series(np.arange(100) % 17, data.persons)
     form = gr.glm_form(data, 1)
     groups = school[form.frame["person"].astype(int)].to_numpy()
-    fit = form.fit().model.fit(cov_type="cluster", cov_kwds={"groups": groups, "use_correction": False}, tol=1e-13)
+    fit = form.fit().model.fit(
+        cov_type="cluster", cov_kwds={"groups": groups, "use_correction": False}, tol=1e-13
+    )
     result = gr.Rasch(data, clusters=school).fit("jmle")
     close(result.bse.iloc[:-1], fit.bse.iloc[-9:])
     close(result.conf_int()["upper"], result.params + stats.t.ppf(0.975, 16) * result.bse)
@@ -71,18 +85,26 @@ def test_clustered_jmle_matches_statsmodels_on_model_1():
 def test_mmles_sandwich_is_that_of_each_persons_own_likelihood():
     data, weights = case(CASES[0], 4), PERSONS["anger"].to_numpy()
     result = gr.Rasch(data, "S1WantCurse", variance="gender", weights=weights).fit()
-    wide, grid, male = data.to_frame().to_numpy(), np.linspace(-15, 15, 601), PERSONS["gender"] == "M"
+    wide, grid, male = (
+        data.to_frame().to_numpy(),
+        np.linspace(-15, 15, 601),
+        PERSONS["gender"] == "M",
+    )
 
     def each(at):
         logit = grid - np.append(0, at[:3])[:, None]
         fit = np.nan_to_num(wide) @ logit - np.isfinite(wide) @ np.logaddexp(0, logit)
-        return special.logsumexp(fit + stats.norm.logpdf(grid, at[3], np.where(male, at[5], at[4])[:, None]), 1)
+        return special.logsumexp(
+            fit + stats.norm.logpdf(grid, at[3], np.where(male, at[5], at[4])[:, None]), 1
+        )
 
     def gradients(at):
         return np.transpose([each(at + step) - each(at - step) for step in 1e-4 * np.eye(6)]) / 2e-4
 
     at = np.append(result.params.iloc[1:], result.population["estimate"])
-    bread = np.linalg.inv([weights @ (gradients(at + s) - gradients(at - s)) / 2e-4 for s in 1e-4 * np.eye(6)])
+    bread = np.linalg.inv(
+        [weights @ (gradients(at + s) - gradients(at - s)) / 2e-4 for s in 1e-4 * np.eye(6)]
+    )
     influence = weights[:, None] * gradients(at) @ bread
     close([*result.bse.iloc[1:], *result.population["se"]], np.linalg.norm(influence, axis=0), 1e-5)
 
@@ -94,7 +116,11 @@ def test_equal_weights_leave_pmle_as_it_is():
 @pytest.mark.parametrize("n_clusters", [2, 30, 300])
 def test_clusters_may_run_across_the_pieces(n_clusters):
     rng = np.random.default_rng(0)
-    gradients, weight, cluster = rng.normal(size=(316, 3)), rng.random(316), rng.integers(n_clusters, size=316)
+    gradients, weight, cluster = (
+        rng.normal(size=(316, 3)),
+        rng.random(316),
+        rng.integers(n_clusters, size=316),
+    )
     persons = sandwich.Persons(VERBAL.counts, None, weight, cluster)
     sums = pd.DataFrame(weight[:, None] * gradients).groupby(cluster).sum().to_numpy()
     close(sandwich.outer_products(persons, gradients.__getitem__, 24 * 20), sums.T @ sums)
@@ -104,7 +130,10 @@ def test_clusters_may_run_across_the_pieces(n_clusters):
     ("options", "message"),
     [
         ({"weights": PERSONS["anger"] - 15}, "weight of person .* is -"),
-        ({"weights": PERSONS["anger"].mask(PERSONS.index == 3), "missing": "drop"}, "person 3 is nan"),
+        (
+            {"weights": PERSONS["anger"].mask(PERSONS.index == 3), "missing": "drop"},
+            "person 3 is nan",
+        ),
         ({"weights": "gender"}, "weight of person 1 is 'M'"),
         ({"weights": np.zeros(316)}, "No person is left"),
         ({"weights": [1, 2]}, "316 persons"),
@@ -123,15 +152,25 @@ def test_bad_requests_are_refused(options, message):
 @pytest.mark.parametrize("options", [{"weights": "anger"}, {"clusters": "anger"}])
 def test_what_a_survey_would_invalidate_is_refused(options):
     result, lltm = (gr.Rasch(VERBAL, difficulty=f, **options).fit() for f in (None, "btype"))
-    for call in (gr.item_fit, gr.andersen_test, lambda r: gr.dif(r, "gender"), lambda r: gr.lr_test(lltm, r), lambda r: r.aic):
+    for call in (
+        gr.item_fit,
+        gr.andersen_test,
+        lambda r: gr.dif(r, "gender"),
+        lambda r: gr.lr_test(lltm, r),
+        lambda r: r.aic,
+    ):
         with pytest.raises(gr.RaschError, match="wald_test"):
             call(result)
 
 
 def test_a_missing_covariate_drops_persons_on_request():
-    data = VERBAL.with_covariates(PERSONS.assign(anger=PERSONS["anger"].mask(PERSONS.index < 6), other=np.nan))
+    data = VERBAL.with_covariates(
+        PERSONS.assign(anger=PERSONS["anger"].mask(PERSONS.index < 6), other=np.nan)
+    )
     result = gr.Rasch(data, ability="anger", weights=np.arange(316) + 1, missing="drop").fit()
-    expected = gr.Rasch(VERBAL.select(range(6, 317)), ability="anger", weights=np.arange(6, 317)).fit()
+    expected = gr.Rasch(
+        VERBAL.select(range(6, 317)), ability="anger", weights=np.arange(6, 317)
+    ).fit()
     same(result, expected)
     assert result.notes[0] == "Left out for lack of a value of 'anger': 5 persons."
 
@@ -151,12 +190,16 @@ def test_plausible_values_are_draws_from_each_posterior(name):
     assert z.abs().max() < 4.5 and abs(z.std() - 1) < 0.15
     close((draws.std(axis=1) / persons["se"]).mean(), 1, 0.003)
     close(gr.score(result, result.data, "eap").iloc[:, :2], persons.iloc[:, :2])
-    pd.testing.assert_frame_equal(gr.plausible_values(result, 2, seed=1), gr.plausible_values(result, 2, seed=1))
+    pd.testing.assert_frame_equal(
+        gr.plausible_values(result, 2, seed=1), gr.plausible_values(result, 2, seed=1)
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_plausible_values_have_the_populations_spread(method):
     wide = gr.simulate(6000, 12, spread=1.5, sd=1.3, seed=0).to_frame()
     wide.iloc[:50] = np.nan
-    draws = gr.plausible_values(gr.Rasch(wide).fit(method, bias_correction=method == "jmle"), seed=0)
+    draws = gr.plausible_values(
+        gr.Rasch(wide).fit(method, bias_correction=method == "jmle"), seed=0
+    )
     close([draws.stack().mean(), draws.stack().std()], [0, 1.3], 0.05)
