@@ -118,7 +118,7 @@ def _likelihoods(
     yield "deviance: (2) = (1)", gap(two.deviance, one.deviance, 1)
     yield "deviance: (3) = (1) + constant", gap(three.deviance - 2 * saturated, one.deviance, 1)
     merged, cells = np.asarray(table.count) - 1, table.cells
-    constants, rows = 0, cells.lengths  # of one person, by group
+    constants, rows = 0 * cells.lengths, cells.lengths  # of one person, by group
     if three.family == POISSON:
         constants, rows = cells.lengths, cells.weighted_lengths(cells.steps.possible.sum(axis=0))
     differences = (
