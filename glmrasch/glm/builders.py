@@ -90,6 +90,10 @@ class FormBuilder:
     """What remains of the data once the extremes are set aside, grouped anew."""
 
     def __init__(self, problem: Problem, family: str) -> None:
+        if not len(problem.kept_rows):
+            raise RaschError(
+                "Every item is anchored and every score is extreme, so a GLM has nothing to fit."
+            )
         self.problem, self.family, self.poisson = problem, family, family == POISSON
         self.counts = problem.kept_counts()
         self.grouping = self.counts.group()

@@ -309,3 +309,9 @@ def test_a_family_that_cannot_be_is_refused():
     ]:
         with pytest.raises(gr.RaschError, match=message):
             attempt()
+
+
+@pytest.mark.parametrize("attempt", [gr.glm_form, gr.reconcile])
+def test_anchored_items_and_extreme_persons_leave_nothing_to_fit(attempt):
+    with pytest.raises(gr.RaschError, match="nothing to fit"):
+        attempt(frame("11", "00"), anchors={"a": 0, "b": 1})

@@ -106,8 +106,8 @@ def suits_statsmodels(builder: FormBuilder, model: int) -> bool:
     """Whether a dense fit takes no more than a few seconds."""
     rows, columns = builder.design_shape(model)
     fits_formula = len(builder.terms(model).numeric) <= limits.FORMULA_TERMS.most
-    most_cells = 3e6 if builder.poisson else 1e7  # a Poisson fit takes more steps
-    return fits_formula and rows * columns <= most_cells and rows * columns**2 <= 5e9
+    most_entries = 3e6 if builder.poisson else 1e7  # a Poisson fit takes more steps
+    return fits_formula and rows * columns <= most_entries and rows * columns**2 <= 5e9
 
 
 def by_statsmodels(builder: FormBuilder, model: int) -> ModelFit:

@@ -119,13 +119,13 @@ class Meanings:
         sets, top = self._problem.thresholds.sets, self._items.data_steps.top
         labels: list[tuple[Hashable, int]] = []
         owner, entry, step_row = [], [], []
-        for row, (at, label) in enumerate(
-            zip(np.flatnonzero(self.placed), self.items.labels, strict=True)
-        ):
+        placed = zip(np.flatnonzero(self.placed), self.items.labels, strict=True)
+        for row, (at, label) in enumerate(placed):
             numbers = sets.members[[at]].indices if sets else []
             own = [self._finite_steps[number] for number in numbers if number in self._finite_steps]
             alike = len({scores for scores, _ in own}) == 1
-            for step in [1] if top[at] == 1 else own[0][1] if alike else []:
+            finite = list(own[0][1]) if alike else []
+            for step in [1] if top[at] == 1 else finite:  # a right/wrong item is in no set
                 entry += [len(labels)] * len(own)
                 step_row += [rows[step] for _, rows in own]
                 labels.append((label, step))

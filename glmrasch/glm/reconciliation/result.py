@@ -112,7 +112,7 @@ class Reconciliation(Summarised):
         shown = scores.drop(columns=["added_variance", "lower_bound"]).head(_GROUPS_SHOWN)
         notes = [
             self.independence,
-            "Each gap is the largest difference, relative to the largest value compared.",
+            "Each gap is the largest difference, relative to the size of the values compared.",
             f"Model (3)'s log-likelihood holds the constant {self.constant:.4f}, which depends on "
             "the counts alone. Its deviance is no test of fit: the model is misspecified.",
             "A person's standard error is the root of person_variance, not of group_variance.",
