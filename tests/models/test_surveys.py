@@ -34,7 +34,7 @@ def test_weights_and_group_variances_match_tam(name):
         1e-5,
     )
     first, second = expected["grouped"]["means"]
-    close(grouped.population["estimate"].iloc[:2], [first, second], 1e-5)
+    close(grouped.population["estimate"].iloc[:2], [first, second - first], 1e-5)
     close(sorted(grouped.population["estimate"].iloc[2:]), sorted(expected["grouped"]["sds"]), 1e-5)
 
 

@@ -7,10 +7,16 @@ VerbAgg$dif <- with(VerbAgg, factor(0 + (Gender == "F" & mode == "do" & btype !=
 table_of <- function(estimate, cov, llf) {
   list(names = names(estimate), estimate = unname(estimate), se = unname(sqrt(diag(cov))), llf = llf)
 }
+# The default optimisers stop short of 1e-4, or take an hour to get there.
+by_gradient <- function(par, fn, lower, upper, control) {
+  found <- optim(par, fn, method = "BFGS", control = list(reltol = 1e-15, ndeps = rep(1e-4, length(par))))
+  list(par = found$par, fval = found$value, conv = found$convergence, feval = found$counts[[1]])
+}
 marginal <- function(formula) {
+  message(formula)
   fit <- lme4::glmer(
     as.formula(formula), VerbAgg, binomial, nAGQ = 25,
-    control = lme4::glmerControl("bobyqa", tolPwrss = 1e-12, optCtrl = list(rhoend = 1e-8, maxfun = 1e5))
+    control = lme4::glmerControl(list("bobyqa", by_gradient), tolPwrss = 1e-10)
   )
   c(table_of(lme4::fixef(fit), as.matrix(vcov(fit)), c(logLik(fit))),
     list(sd = unname(lme4::getME(fit, "theta")), aic = AIC(fit), bic = BIC(fit),
