@@ -43,17 +43,15 @@ def notes_of(result: Results) -> tuple[str, ...]:
 
 
 def summary_of(result: Results, alpha: float, facts: dict[str, str]) -> Summary:
-    """`facts` come first, and say that the parameters are a formula's coefficients."""
+    """`facts` come first, and say that the coefficients, slopes included, are a formula's."""
     problem, items, survey = result.problem, result.items, result.problem.survey
     tables = {}
     if facts or problem.items.formula:
         tables["Coefficients"] = result.coefficient_table(alpha)
     if (population := result.population_estimates) is not None:
-        table = population.coefficient_table(alpha)
-        table.iloc[len(result.problem.slope_names) :, 2:4] = float(
-            "nan"
-        )  # an SD is not tested at 0
-        tables["Population"] = table
+        table, n_slopes = population.coefficient_table(alpha), len(problem.slope_names)
+        table.iloc[n_slopes:, 2:4] = float("nan")  # an SD is not tested at 0
+        tables["Population"] = table.iloc[n_slopes:] if facts else table
     if problem.thresholds.sets and problem.thresholds.sets.name != OWN:
         tables["Steps"] = result.steps
     tables["Items"] = items

@@ -9,7 +9,7 @@ table_of <- function(estimate, cov, llf) {
 }
 # The default optimisers stop short of 1e-4, or take an hour to get there.
 by_gradient <- function(par, fn, lower, upper, control) {
-  found <- optim(par, fn, method = "BFGS", control = list(reltol = 1e-15, ndeps = rep(1e-4, length(par))))
+  found <- optim(par, fn, method = "BFGS", control = list(fnscale = 1000, reltol = 1e-15, maxit = 500, ndeps = rep(1e-4, length(par))))
   list(par = found$par, fval = found$value, conv = found$convergence, feval = found$counts[[1]])
 }
 marginal <- function(formula) {
