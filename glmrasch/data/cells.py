@@ -155,6 +155,11 @@ class DenseCells(_WithSteps):
     def matrix(self, values: Array) -> Matrix:
         return values
 
+    @cached_property
+    def step_places(self) -> tuple[Array, Array]:
+        """For values with no padding, one for each step of a cell: its cell, and its flat step."""
+        return self.steps.column_of, np.arange(self.steps.size)
+
     def step_matrix(self, stack: Stack) -> Matrix:
         """A stack as a matrix of rows × steps."""
         steps = self.steps
@@ -310,15 +315,19 @@ class SparseCells(_WithSteps):
     def matrix(self, values: Array) -> Matrix:
         return sparse.csr_array((values, self.columns, self.starts), shape=self.shape)
 
+    @cached_property
+    def step_places(self) -> tuple[Array, Array]:
+        cell, level = np.nonzero(self.steps.present.T[self.columns])
+        return cell, self.steps.first[self.columns[cell]] + level
+
     def step_matrix(self, stack: Stack) -> Matrix:
         steps = self.steps
         if steps.most == 1:
             return self.matrix(stack[0])
-        present = steps.present.T[self.columns]
-        columns = (steps.first[self.columns, None] + np.arange(steps.most))[present]
+        cell, step = self.step_places
         starts = np.concatenate([[0], np.cumsum(self.highest)])
-        values = np.stack(list(stack), axis=-1)[present]
-        return sparse.csr_array((values, columns, starts), shape=(self.shape[0], steps.size))
+        values = np.asarray(stack)[steps.level_of[step], cell]
+        return sparse.csr_array((values, step, starts), shape=(self.shape[0], steps.size))
 
     def inner(self, of_rows: Array, of_columns: Array) -> Array:
         rows, columns = self.coordinates()

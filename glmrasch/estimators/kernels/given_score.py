@@ -84,10 +84,10 @@ class AnyCategories:
         list(_over_rows(fill, self._cells, self._block(1)))
         self.reached: Stack = tail_sums(given)
 
-    def _block(self, depth: int, output: int = 0) -> int:
+    def _block(self, depth: float, output: int = 0) -> int:
         """The cells to take at once, if each has `depth` values for every frequency."""
         depth *= len(_frequencies(self._chances.information, self._cells)[0])
-        return max(_CACHED_VALUES, output // 4) // depth
+        return int(max(_CACHED_VALUES, output / 4) / depth)
 
     def _transformed(self, rows: slice) -> tuple:
         cells, index = self._cells.take(rows)
@@ -102,13 +102,13 @@ class AnyCategories:
     def covariance(self, weight: Array, thresholds: Array, basis: Basis) -> Array:
         def between(rows: slice) -> Array:
             cells, _, chance, powers, factors, terms = self._transformed(rows)
-            # Steps × frequencies × cells: the share of φ that comes from x ≥ h.
-            shares = tail_sums(
-                [np.multiply.outer(*pair) for pair in zip(powers.T, chance, strict=True)][1:]
-            )
-            shares *= (
-                cells.by_row(np.sqrt(terms * weight[rows] / self.score_chance[rows])) / factors
-            )
+            cell, step = cells.step_places
+            scores = np.arange(len(chance)).reshape(-1, *[1] * (chance.ndim - 1))
+            # Frequencies × steps of cells: the share of φ that comes from x ≥ h.
+            reaching = chance.take(cell, axis=-1) * (scores > cells.steps.level_of[step])
+            shares = np.tensordot(powers, reaching, 1)
+            scale = cells.by_row(np.sqrt(terms * weight[rows] / self.score_chance[rows])) / factors
+            shares *= scale.take(cell, axis=-1)
             return between_items(cells, shares.real, basis) - between_items(
                 cells, shares.imag, basis
             )
@@ -116,7 +116,7 @@ class AnyCategories:
         cells, reached = self._cells, self.reached
         own = higher_of(np.array([cells.column_sums(level, weight) for level in reached]))
         second = sum(
-            _over_rows(between, cells, self._block(cells.steps.most, basis.size**2)),
+            _over_rows(between, cells, self._block(cells.steps.top.mean(), basis.size**2)),
             basis.project(cells.steps.block_diagonal(own)),
         )
         return second - basis.gram(cells.step_matrix(reached * cells.by_row(np.sqrt(weight))))

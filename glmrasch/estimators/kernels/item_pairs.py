@@ -24,22 +24,18 @@ _PAIRS_AT_ONCE = 1 << 24
 def between_items(cells: Cells, values: Array, basis: Basis) -> Array:
     """Σ v_ih v_jg over rows and terms, for different columns i and j, in the coefficients.
 
-    `values` is steps × terms × cell values.
+    `values` has the terms first, and is laid out as `cells.step_places` says.
     """
     steps, column_of = cells.steps, cells.steps.column_of
     if isinstance(cells, DenseCells):
-        stacked = DenseCells((values.shape[1] * cells.shape[0], cells.shape[1]), None, steps)
-        matrix = stacked.step_matrix(values.reshape(steps.most, *stacked.shape))
+        matrix = np.ascontiguousarray(values).reshape(-1, steps.size)
         return basis.project(np.where(column_of != column_of[:, None], matrix.T @ matrix, 0))
-    entries = []
-    # Rows of one length make a batch of small dense products.
-    for length in np.unique(cells.lengths[cells.lengths > 1]):
-        at = cells.starts[:-1][cells.lengths == length, None] + np.arange(length)
-        own = values[:, :, at].transpose(2, 3, 0, 1).reshape(len(at), -1, values.shape[1])
-        columns = np.repeat(cells.columns[at], steps.most, axis=1)
-        level = np.tile(np.arange(steps.most), length)
-        exists, place = level < steps.top[columns], steps.first[columns] + level
-        upper = (columns[:, :, None] < columns[:, None]) & exists[:, :, None] & exists[:, None]
+    entries, starts = [], np.cumsum(cells.highest) - cells.highest
+    # Rows with as many steps make a batch of small dense products.
+    for length in np.unique(cells.highest[cells.lengths > 1]):
+        at = starts[cells.highest == length, None] + np.arange(length)
+        own, place = values.T[at], cells.step_places[1][at]
+        upper = column_of[place][:, :, None] < column_of[place][:, None]
         row, one, other = np.nonzero(upper)
         entries.append(((own @ own.transpose(0, 2, 1))[upper], place[row, one], place[row, other]))
     if not entries:

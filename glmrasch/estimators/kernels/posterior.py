@@ -87,14 +87,15 @@ class Posterior:
     def _between_items(self, cells: Cells, mass: Array, basis: Basis) -> Array:
         """Σ over rows and nodes of mass × P(x_i ≥ h) × P(x_j ≥ g), for i ≠ j."""
         steps, by_node = cells.steps, np.asarray(self.at_nodes.reached)
+        curves, square = steps.flat(by_node.transpose(0, 2, 1)), np.zeros((steps.size, steps.size))
         if not isinstance(cells, DenseCells):
             total = np.zeros((basis.size, basis.size))
             for rows in blocks(cells, (1 << 21) // by_node[:, :, 0].size):
                 part = cells.take(rows)[0]
-                values = part.by_column(by_node) * part.by_row(np.sqrt(mass[rows].T))
-                total += between_items(part, values, basis)
+                values = curves[part.step_places[1]]
+                values *= np.repeat(np.sqrt(mass[rows]), part.highest, axis=0)
+                total += between_items(part, values.T, basis)
             return total
-        curves, square = steps.flat(by_node.transpose(0, 2, 1)), np.zeros((steps.size, steps.size))
         for column, (start, end) in enumerate(
             zip(steps.first, steps.first + steps.top, strict=True)
         ):
