@@ -143,11 +143,17 @@ def _origin_gap(problem: Problem, meanings: Meanings, coefficients: Array) -> fl
         return gap(weights @ difficulty / np.abs(weights).sum(), 0, 1) if floats else 0.0
     found, given = difficulty, origin.anchors[meanings.placed]
     if origin.thresholds is not None:
-        found = np.append(found, meanings.thresholds.rows @ coefficients)
-        anchors = [
-            origin.thresholds[k - 1, items.items.get_loc(i)] for i, k in meanings.thresholds.labels
-        ]
-        given = np.append(given, anchors)
+        thresholds = np.full(origin.thresholds.shape, np.nan)
+        values = meanings.thresholds.rows @ coefficients
+        for (item, step), value in zip(meanings.thresholds.labels, values, strict=True):
+            thresholds[step - 1, items.items.get_loc(item)] = value
+        # Around a category that a bank never saw, it fixes only the sum of the thresholds.
+        tied = origin.given.tied
+        found, given = (
+            np.concatenate([first, table[~tied], table.sum(axis=0, where=tied)[tied.any(axis=0)]])
+            for first, table in ((found, thresholds), (given, origin.thresholds))
+        )
+        given[np.isnan(found)] = np.nan  # no finite threshold to compare
     found, given = found[~np.isnan(given)], given[~np.isnan(given)]
     if len(given) > len(problem.map.constraints.tied):
         # Anchors that repeat one another are accepted if they agree to six decimals.

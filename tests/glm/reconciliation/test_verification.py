@@ -313,6 +313,16 @@ def test_thresholds_that_miss_their_anchors_fail(monkeypatch):
     assert list(checks.index[~checks["ok"]]) == ["answers: restriction or anchors"]
 
 
+def test_a_bank_with_an_unused_category_anchors_a_sum(monkeypatch):
+    data, bank = case("partial credit")[0], gr.Rasch(case("unused")[0]).fit("jmle")
+    anchors = bank.as_anchors().iloc[[0, 4, 5, 6]]
+    assert np.isinf(anchors).sum() == 2
+    assert gr.reconcile(data, anchors=anchors, engine="block").ok
+    plant(monkeypatch, Constraints, "restricted", lambda c: replace(c, offset=SMALL * c.offset))
+    checks = gr.reconcile(data, anchors=anchors, engine="block").checks
+    assert list(checks.index[~checks["ok"]]) == ["answers: restriction or anchors"]
+
+
 def test_anchors_that_agree_to_six_decimals_pass():
     data, options = case("rating scale")
     bank = gr.Rasch(data, **options).fit("jmle").thresholds["threshold"].iloc[:6]
