@@ -301,12 +301,12 @@ def test_a_sample_of_the_items_is_crossed_with_many_conditions(monkeypatch):
     assert_caught(monkeypatch, MISLABELLED_BY_FORMULAS["means of the items"], data, options)
 
 
-def test_thresholds_that_miss_their_anchors_fail(monkeypatch):
-    def moved_anchors(true):
-        return replace(
-            true, constraints=replace(true.constraints, offset=true.constraints.offset * 2)
-        )
+def moved_anchors(true):
+    constraints = replace(true.constraints, offset=2 * true.constraints.offset)
+    return replace(true, constraints=constraints)
 
+
+def test_thresholds_that_miss_their_anchors_fail(monkeypatch):
     plant(monkeypatch, ThresholdModel, "_anchored", moved_anchors)
     data, options = case("one threshold")
     checks = gr.reconcile(data, engine="block", **options).checks
@@ -318,7 +318,7 @@ def test_a_bank_with_an_unused_category_anchors_a_sum(monkeypatch):
     anchors = bank.as_anchors().iloc[[0, 4, 5, 6]]
     assert np.isinf(anchors).sum() == 2
     assert gr.reconcile(data, anchors=anchors, engine="block").ok
-    plant(monkeypatch, Constraints, "restricted", lambda c: replace(c, offset=SMALL * c.offset))
+    plant(monkeypatch, ThresholdModel, "_anchored", moved_anchors)
     checks = gr.reconcile(data, anchors=anchors, engine="block").checks
     assert list(checks.index[~checks["ok"]]) == ["answers: restriction or anchors"]
 
