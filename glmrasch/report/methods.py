@@ -9,7 +9,7 @@ import numpy as np
 from glmrasch import plots
 from glmrasch._version import __version__
 from glmrasch.data.table import as_responses
-from glmrasch.glm.reconciliation.result import reconcile
+from glmrasch.glm.reconciliation.reconcile import reconcile
 from glmrasch.models.comparison import compare
 from glmrasch.report.blocks import Block, Facts, Finding, Refusal, Text, figure, table
 from glmrasch.report.study import Study

@@ -79,7 +79,7 @@ class TestText:
     def test_sound_data_raise_nothing(self):
         page = Page(render(gr.simulate(500, 30, seed=0)))
         assert "Nothing stood out" in page.text["attention"]
-        assert "25 of 25 checks" in page.text["reconciliation"]
+        assert "28 of 28 checks" in page.text["reconciliation"]
         assert "glmrasch[plot]" in page.text["the-scale"]
 
     def test_shows_the_estimates_of_the_options(self):
