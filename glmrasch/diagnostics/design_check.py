@@ -6,7 +6,7 @@ from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable, as_data, require_right_wrong
 from glmrasch.design.problem import Specification
 from glmrasch.errors import RaschError, warn
-from glmrasch.models.doubts import design_doubt
+from glmrasch.models.doubts import doubt_for_tests
 from glmrasch.models.results import Results
 
 _ONLY_IF = "These tests refit by CMLE, so their p-values hold only in the second case."
@@ -17,7 +17,8 @@ def testable(source: Any, task: str) -> Responses | ScoreTable:
     is_result = isinstance(source, Results)
     data = source.data if is_result else as_data(source)
     require_right_wrong(data, task)
-    doubt = source.doubt_without_anchors if is_result else design_doubt(Specification(data))
+    model, problem = (source.model, source.problem) if is_result else (Specification(data), None)
+    doubt = doubt_for_tests(model, problem)
     if doubt and (not is_result or source.reason):
         raise RaschError(f"{doubt} {_ONLY_IF} To run them, give the result of fit('cmle').")
     if doubt:
