@@ -1,4 +1,4 @@
-"""How often `fit()` with no method asks for one, by design.
+"""How often `fit()` with no method asks for one, and a test refuses to run, by design.
 
     python validation/design_refusals.py [--samples 1000]
 
@@ -14,6 +14,7 @@ import pandas as pd
 from tqdm import trange
 
 import glmrasch as gr
+from glmrasch.diagnostics.design_check import testable
 from glmrasch.errors import ExistenceError
 
 REAL = [gr.datasets.load(name).to_frame() for name in ("verbal_aggression", "lsat6")]
@@ -44,13 +45,23 @@ def real(rng):
     return at_random(rng, wide.sample(count, replace=True, random_state=rng, ignore_index=True))
 
 
+def sparse(rng):
+    """Logs with 3 to 10 answers a person, and 10 to 40 an item."""
+    items, length = int(10 ** rng.uniform(1.5, 3)), rng.integers(3, 11)
+    return designs.sparse_log(rng, int(items * rng.uniform(10, 40) / length), items, length)[0]
+
+
 def outcome(data, **options):
     try:
-        gr.Rasch(data, **options).fit()
+        result = gr.Rasch(data, **options).fit()
     except ExistenceError:
         return "no estimates"
     except gr.RaschError:
         return "asked"
+    try:
+        testable(result, "A test")
+    except gr.RaschError:
+        return "tests refused"
     return "fitted"
 
 
@@ -60,7 +71,7 @@ def main():
     samples, rng = parser.parse_args().samples, np.random.default_rng(1)
     random = {
         f"at random, {draw.__name__}": [outcome(draw(rng)) for _ in trange(samples, disable=None)]
-        for draw in (simulated, real)
+        for draw in (simulated, real, sparse)
     }
     formulas = {designs.with_earlier_successes: "item + prior"}
     breaking = {
@@ -71,9 +82,15 @@ def main():
         for design in (designs.adaptive, designs.two_stages, designs.by_known_ability, *formulas)
         for persons in (200, 3000)
     }
+    breaking |= {
+        f"partly_routed, {persons:,} persons": [
+            outcome(designs.partly_routed(rng, persons)[0]) for _ in range(samples // 50)
+        ]
+        for persons in (10_000, 20_000)
+    }
     counts = {name: pd.Series(found).value_counts() for name, found in (random | breaking).items()}
     print(pd.DataFrame(counts).T.fillna(0).astype(int).to_string())
-    refused = sum(found.count("asked") for found in random.values())
+    refused = sum(found.count("asked") + found.count("tests refused") for found in random.values())
     missed = any("fitted" in found for name, found in breaking.items() if "known" not in name)
     return int(missed or refused > len(random) * samples / 1000)
 

@@ -1,4 +1,4 @@
-"""Data that follow the Rasch model, under designs that relate what a person meets to ability.
+"""Data that follow the Rasch model, mostly under designs that relate what is met to ability.
 
 Each function returns the data and the true difficulties. Abilities are standard normal.
 """
@@ -43,6 +43,24 @@ def two_stages(rng, persons=3000, items=24):
     answers = _answers(rng, rng.normal(size=persons), difficulty)
     gets_hard = answers[:, third:-third].mean(axis=1) > 0.5
     return gr.Responses(_two_modules(answers, gets_hard)), difficulty
+
+
+def partly_routed(rng, persons=10_000, items=24, share=0.2):
+    """Two stages for a `share` of the persons. The others get either module at random."""
+    difficulty, third = np.linspace(-2, 2, items), items // 3
+    answers = _answers(rng, rng.normal(size=persons), difficulty)
+    by_score, by_lot = answers[:, third:-third].mean(axis=1) > 0.5, rng.random(persons) < 0.5
+    gets_hard = np.where(rng.random(persons) < share, by_score, by_lot)
+    return gr.Responses(_two_modules(answers, gets_hard)), difficulty
+
+
+def sparse_log(rng, persons=1000, items=300, length=5, top=1):
+    """Each person gets a few items purely at random, scored from 0 to `top`."""
+    difficulty, person = np.linspace(-2, 2, items), np.repeat(np.arange(persons), length)
+    item = np.concatenate([rng.choice(items, length, replace=False) for _ in range(persons)])
+    chance = 1 / (1 + np.exp(difficulty[item] - rng.normal(size=persons)[person]))
+    long = pd.DataFrame({"person": person, "item": item, "response": rng.binomial(top, chance)})
+    return gr.Responses.from_long(long, categories=range(top + 1)), difficulty
 
 
 def by_known_ability(rng, persons=3000, items=24):

@@ -128,7 +128,8 @@ def _echo(counts: Counts, own: _OwnCell, expected: Array, squares: Array) -> flo
     That adds up over the items, however few answers each has. Without it, each person is tested
     against the hardness that the others found.
     """
-    echo = squares @ (1 / own.by_column[own.column_of])
+    per_answer = 1 / own.by_column[own.column_of]
+    echo = squares @ per_answer
     for rows in blocks(counts.cells, _BLOCK):
         part = counts.take(rows)
         cells, count = part.cells, np.ones(len(part.score)) if part.count is None else part.count
@@ -138,7 +139,7 @@ def _echo(counts: Counts, own: _OwnCell, expected: Array, squares: Array) -> flo
         shortfall = cells.outer(count * _share(part), cells.steps.top) - part.points
         echo += own.paired(cells.matrix(shortfall), cells.matrix(rest))
         # With `squares`, this restores the variance within rows that stand for several persons.
-        echo -= cells.column_sums(mean * part.points) @ (1 / own.by_column[own.column_of])
+        echo -= cells.column_sums(mean * part.points) @ per_answer
     return float(echo)
 
 

@@ -6,17 +6,13 @@ the two fails, and only the user knows which.
 """
 
 import numpy as np
-from scipy import sparse
 
-from glmrasch._typing import Array, Matrix
-from glmrasch.base.linear import indicator, quadratic_forms
+from glmrasch._typing import Array
 from glmrasch.design.problem import Problem, Specification
 from glmrasch.design.selection import MATERIAL, ability_shifts
 from glmrasch.errors import RaschError
-from glmrasch.estimators.newton import Fit
-from glmrasch.models.estimators import CMLE, MMLE
+from glmrasch.models.estimators import CMLE, MMLE, Estimator
 
-_BEYOND_NOISE = 2  # standard errors of a gap
 _RELATED = "What a person met (items, raters or response covariates) is related to their ability"
 TWO_CASES = (
     "The data cannot say which is right. If it depended on earlier answers, as in an adaptive or "
@@ -40,21 +36,15 @@ def design_doubt(model: Specification, problem: Problem | None = None) -> str | 
         if not len(conditional.map.constraints.free):
             return None
         marginal = model.problem("marginal", equivalent_groups=True)
-        fits = CMLE.fit(conditional), MMLE.fit(marginal)
+        gaps = _thresholds(conditional, CMLE) - _thresholds(marginal, MMLE)
     except RaschError:
         return f"{_RELATED}, and CMLE and MMLE cannot both be fitted to compare them. {TWO_CASES}"
-    shared = conditional.screened.kept_steps & marginal.screened.kept_steps
-    raw = conditional.grouping.groups
-    column_of = raw.cells.steps.column_of[shared]
+    finite, raw = np.isfinite(gaps), conditional.grouping.groups
+    column_of = raw.cells.steps.column_of[finite]
     if model.items.origin.given:  # the anchors hold the scale, so every gap falls on the rest
-        contrasts = sparse.eye_array(len(column_of), format="csr")
+        gap = np.abs(gaps[finite]).max(initial=0)
     else:
-        contrasts = _along(shifts[:, column_of], raw.answered[column_of])
-    first, first_variance = _contrasted(conditional, fits[0], contrasts, shared)
-    second, second_variance = _contrasted(marginal, fits[1], contrasts, shared)
-    # Where both are valid MMLE is efficient, so the variance of a gap is the difference of theirs.
-    gaps, noise = np.abs(first - second), first_variance - second_variance
-    gap = gaps[gaps**2 > _BEYOND_NOISE**2 * noise].max(initial=0)
+        gap = _explained(gaps[finite], shifts.T[column_of], raw.answered[column_of])
     if gap <= MATERIAL:
         return None
     return f"{_RELATED}, which puts CMLE and MMLE up to {gap:.2f} logits apart. {TWO_CASES}"
@@ -67,14 +57,12 @@ def doubt_for_tests(model: Specification, problem: Problem | None = None) -> str
     return f"{_RELATED}, enough to mislead a test if CMLE is not valid. {TWO_CASES}"
 
 
-def _contrasted(
-    problem: Problem, fit: Fit, contrasts: Matrix, shared: Array
-) -> tuple[Array, Array]:
-    """Contrasts of the `shared` thresholds, and their variances."""
-    kept = problem.screened.kept_steps
-    chosen = indicator(np.flatnonzero(shared[kept]), int(kept.sum()))
-    rows = problem.map.basis.pull(contrasts @ chosen)
-    return rows @ fit.coefficients, quadratic_forms(rows, fit.cov)
+def _thresholds(problem: Problem, estimator: Estimator) -> Array:
+    thresholds = np.full(len(problem.screened.kept_steps), np.nan)
+    thresholds[problem.screened.kept_steps] = problem.map.basis.apply(
+        estimator.fit(problem).coefficients
+    )
+    return thresholds
 
 
 def _shifts(model: Specification, problem: Problem | None, *, for_tests: bool = False) -> Array:
@@ -88,8 +76,8 @@ def _shifts(model: Specification, problem: Problem | None, *, for_tests: bool = 
     return ability_shifts(items, grouping.groups, regressors, for_tests=for_tests)
 
 
-def _along(shifts: Array, weights: Array) -> Array:
-    """Contrasts for the largest gap that goes with each row of shifts, and so not with misfit."""
-    shifts = shifts - np.average(shifts, axis=1, weights=weights, keepdims=True)
-    scale = np.abs(shifts).max(axis=1) / np.maximum(shifts**2 @ weights, 1e-300)
-    return scale[:, None] * shifts * weights
+def _explained(gaps: Array, shifts: Array, weights: Array) -> float:
+    """The largest gap that goes with the takers' ability. Those from misfit do not count."""
+    shifts = shifts - np.average(shifts, axis=0, weights=weights)
+    slopes = (weights * gaps) @ shifts / np.maximum(weights @ shifts**2, 1e-300)
+    return float(np.abs(shifts * slopes).max())
