@@ -54,5 +54,5 @@ def _large_shares(earlier: Matrix, columns: Matrix) -> Array:
     shares = np.linalg.pinv(Basis(len(lengths)).gram(unit), 1e-12, hermitian=True) @ moments
     squares = _lengths(columns) ** 2
     residual = np.sqrt(np.maximum(squares - (shares * moments).sum(axis=0), 1e-14 * squares))
-    large = np.abs(shares) > residual / np.sqrt(len(lengths))
+    large = np.abs(shares) > residual / np.sqrt(max(len(lengths), 1))
     return shares * (large & (squares > (_DWARFS * residual) ** 2)) / lengths[:, None]

@@ -13,9 +13,9 @@ from tests.support import close, reference
 
 VERBAL = gr.datasets.load("verbal_aggression")
 LONG = gr.to_long(VERBAL).astype({"item": str, "person": int})
-FEW = LONG[(LONG["person"] <= 70) & LONG["item"].isin(VERBAL.items[::3])].sample(
-    frac=0.9, random_state=0
-)
+FEW = LONG[
+    (LONG["person"] <= 70) & LONG["item"].isin(VERBAL.items[[0, 1, 2, 7, 11, 12, 16, 20]])
+].sample(frac=0.9, random_state=0)
 
 
 def as_in_lme4():
