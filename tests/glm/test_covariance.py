@@ -108,7 +108,7 @@ def test_what_is_no_plain_maximum_is_refused():
         ("regularised", model.fit_regularized(alpha=0.01, refit=True)),
         ("constrained", model.fit_constrained((np.eye(form.n_coefficients)[-1:], [0]))),
         ("smf.glm", smf.gee(form.formula, "person", form.frame, family=form.family).fit()),
-        ("smf.glm", smf.logit(form.formula, form.frame).fit(disp=False)),
+        ("regularised", smf.logit(form.formula, form.frame).fit_regularized(disp=False)),
         ("smf.glm", model),
         ("with its data", emptied),
         ("not finite", glm(form).fit(cov_type="HC0", cov_kwds={"scaling_factor": np.nan})),
