@@ -5,30 +5,36 @@ same model as the binomial form, which keeps one row: the difference of the two.
 """
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmrasch._typing import Array, Matrix
+from glmrasch._typing import Array, Matrix, Restriction
 from glmrasch.base.linear import indicator
 from glmrasch.data.counts import Counts
-from glmrasch.data.table import as_responses, require_right_wrong
+from glmrasch.data.table import Data, as_responses, require_right_wrong
+from glmrasch.design.anchors import AnchorsLike
+from glmrasch.design.formula_items import FormulaItems
 from glmrasch.design.problem import Problem
 from glmrasch.design.sharing import OWN
 from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, quoted
 from glmrasch.glm.form import BINOMIAL, METHODS, POISSON, GlmForm, Predictor
 from glmrasch.glm.frames import (
+    FORMULA_FUNCTIONS,
     Entries,
+    Source,
     factor,
     group_labels,
     grouped_frame,
+    long_covariates,
     long_frame,
     safe_levels,
+    with_covariates,
 )
 from glmrasch.glm.given_totals import patterns, splits
+from glmrasch.glm.selection import Selection, agreeing, merged_cells, shared
 from glmrasch.glm.terms import ItemTerms
 
 _BINOMIAL_OUTCOMES = {
@@ -38,13 +44,16 @@ _BINOMIAL_OUTCOMES = {
     "pairwise": "first_only + second_only",
 }
 
+# A frame, its linear predictor, and the covariates of which each row has one value.
+_Parts = tuple[pd.DataFrame, Predictor, list[Source]]
+
 
 def glm_form(
-    data: Any,
+    data: Data,
     model: int | str = 3,
     *,
-    restriction: Any = None,
-    anchors: Any = None,
+    restriction: Restriction | None = None,
+    anchors: AnchorsLike | None = None,
     difficulty: str | None = None,
     steps: str = OWN,
     family: str | None = None,
@@ -96,16 +105,11 @@ class FormBuilder:
                 "Every item is anchored and every score is extreme, so a GLM has nothing to fit."
             )
         self.problem, self.family, self.poisson = problem, family, family == POISSON
-        self.counts = problem.kept_counts()
+        self.selection = chosen = Selection.without_extremes(problem)
+        self.counts, self._lowest = chosen.counts, chosen.lowest
         self.grouping = self.counts.group()
-        items, screened = problem.items, problem.screened
-        self.items = pd.Categorical.from_codes(
-            items.item_of[screened.kept_items], safe_levels(items.items)
-        )
-        # The counts run from each item's lowest category in use. A frame shows the true scores.
-        self._lowest = (
-            np.zeros(len(self.items), int) if screened.lowest is None else screened.lowest
-        )
+        self.items = pd.Categorical.from_codes(chosen.item_of, safe_levels(problem.items.items))
+        self._terms: dict[bool, ItemTerms] = {}
 
     @cached_property
     def table(self) -> Counts:
@@ -124,17 +128,19 @@ class FormBuilder:
         return as_responses(self.problem.data, "Model (1)").persons[self.problem.kept_rows]
 
     def terms(self, model: int | str) -> ItemTerms:
-        return ItemTerms(self.problem, self.items, one_item_a_row=model in (1, 2, 3))
+        if (one_item_a_row := model in (1, 2, 3)) not in self._terms:
+            self._terms[one_item_a_row] = ItemTerms(self.problem, self.items, one_item_a_row)
+        return self._terms[one_item_a_row]
 
     def formula(self, model: int | str) -> str:
         """The form's formula, which takes no frame to write."""
         terms, unit = self.terms(model), "person" if model == 1 else self.groups.name
-        factors = [] if model == "pairwise" else [f"C({unit})", *terms.item_factor]
+        factors = [] if model == "pairwise" else [f"C({unit})", *terms.item_factors]
         if not factors and not terms.others:
             raise RaschError("With every item anchored, the pairwise form has nothing to fit.")
         if self.poisson and model in (1, 2, 3):
             slope = " + ".join(factors)
-            factors = [f"category:({slope})" if terms.item_factor else f"category:{slope}"]
+            factors = [f"category:({slope})" if terms.item_factors else f"category:{slope}"]
         if self.poisson and model != "conditional":
             factors.insert(0, "C(cell)")
         outcome = "count" if self.poisson else _BINOMIAL_OUTCOMES[model]
@@ -153,14 +159,15 @@ class FormBuilder:
     def build(self, model: int | str) -> GlmForm:
         formula, parameters = self.formula(model), self.problem.map
         if model == "pairwise":
-            frame, predictor = self._pairwise()
+            frame, predictor, sources = self._pairwise()
         elif model == "conditional":
-            frame, predictor = self._conditional()
+            frame, predictor, sources = self._conditional()
         else:
-            frame, predictor = self._joint(model)
+            frame, predictor, sources = self._joint(model)
         if (terms := self.terms(model)).numeric:
             frame = pd.concat([frame, terms.numeric_columns(predictor.item_rows)], axis=1)
-        offset = None
+        sources = [(_without(source, terms.covariates), at) for source, at in sources]
+        frame, offset = with_covariates(frame, sources, FORMULA_FUNCTIONS), None
         if parameters.constraints.offset.any():
             offset = predictor.item_rows @ parameters.basis.apply(parameters.constraints.offset)
         return GlmForm(model, frame, formula, self.family, offset, self.problem, predictor)
@@ -171,25 +178,47 @@ class FormBuilder:
         reached = np.repeat(steps.first[column] - starts[:-1], score) + np.arange(starts[-1])
         return sparse.csr_array((-np.ones(starts[-1]), reached, starts), (len(score), steps.size))
 
-    def _joint(self, model: int | str) -> tuple[pd.DataFrame, Predictor]:
-        entries = Entries.of(self.table if model == 3 else self.counts, self.poisson)
+    def _joint(self, model: int | str) -> _Parts:
+        entries = Entries.of(self.table if model == 3 else self.counts, self._lowest, self.poisson)
         if model == 3:
             frame = grouped_frame(entries, self.grouping, self.items)
+            sources = self._grouped_covariates(entries)
         else:
             frame = long_frame(entries, self.grouping, safe_levels(self.persons), self.items)
+            sources = long_covariates(self.selection, entries)
         units, column = self.persons if model == 1 else self.groups, entries.column
         unit = self.grouping.group_of[entries.row] if model == 2 else entries.row
-        score, cells = entries.outcome.get("category", np.ones_like(column)), _no_columns(frame)
-        category = self._lowest[column] + score
+        category = entries.outcome.get("category", np.ones_like(column))
+        score, cells = category - self._lowest[column], _no_columns(frame)
         if self.poisson:
             cell = np.unique(unit * len(self.items) + column, return_inverse=True)[1]
-            frame["category"], frame["cell"], cells = category, cell + 1, indicator(cell)
+            frame["cell"], cells = cell + 1, indicator(cell)
         for name, levels in self.terms(model).factor_columns(column, category).items():
             frame[name] = levels
         loading = sparse.diags_array(1.0 * score) @ indicator(unit, len(units))
-        return frame, Predictor(cells, units, loading, self._item_rows(column, score))
+        return frame, Predictor(cells, units, loading, self._item_rows(column, score)), sources
 
-    def _pairwise(self) -> tuple[pd.DataFrame, Predictor]:
+    def _grouped_covariates(self, entries: Entries) -> list[Source]:
+        chosen, of_answers = self.selection, self.selection.of_answers
+        if len(of_answers):
+            of_answers = shared(of_answers, merged_cells(self.counts, self.grouping))
+        return [
+            (shared(chosen.of_persons, self.grouping.group_of), entries.row),
+            (chosen.of_columns, entries.column),
+            (of_answers, entries.cell),
+        ]
+
+    def _pair_covariates(self, first: Array, second: Array) -> list[Source]:
+        """A pair pools all who answered it, so of theirs it has only what a formula reads."""
+        known, items = self.selection.of_columns, self.problem.items
+        if isinstance(items, FormulaItems):
+            read = items.virtual.frame.loc[self.selection.kept].reset_index(drop=True)
+            known = pd.concat(
+                [known, read[[*items.virtual.persons, *items.virtual.answer_names]]], axis=1
+            )
+        return [(agreeing(known, first, second), first)]
+
+    def _pairwise(self) -> _Parts:
         ways = splits(self.counts)
         rows = self._item_rows(ways.first, ways.first_score)
         rows += self._item_rows(ways.second, ways.second_score)
@@ -203,9 +232,11 @@ class FormBuilder:
             frame = frame.iloc[::2].reset_index(drop=True)
             frame["first_only"], frame["second_only"] = ways.count[1::2], ways.count[::2]
             cells, rows = _no_columns(frame), rows[1::2] - rows[::2]
-        return frame, Predictor(cells, pd.Index([]), _no_columns(frame), rows)
+        at = slice(None, None, 1 if self.poisson else 2)
+        sources = self._pair_covariates(ways.first[at], ways.second[at])
+        return frame, Predictor(cells, pd.Index([]), _no_columns(frame), rows), sources
 
-    def _conditional(self) -> tuple[pd.DataFrame, Predictor]:
+    def _conditional(self) -> _Parts:
         ways, groups = patterns(self.counts, self.grouping), self.grouping.groups
         answered = np.zeros(groups.cells.shape, dtype=bool)
         answered[groups.cells.coordinates()] = True
@@ -222,7 +253,13 @@ class FormBuilder:
         row, column = np.nonzero(ways.scores)
         of_answers = self._item_rows(column, ways.scores[row, column].astype(np.intp))
         rows = sparse.csr_array(indicator(row, len(frame)).T @ of_answers)
-        return frame, Predictor(indicator(ways.group), pd.Index([]), _no_columns(frame), rows)
+        predictor = Predictor(indicator(ways.group), pd.Index([]), _no_columns(frame), rows)
+        of_groups = shared(self.selection.of_persons, self.grouping.group_of)
+        return frame, predictor, [(of_groups, ways.group)]
+
+
+def _without(covariates: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return covariates.loc[:, ~covariates.columns.map(str).isin(names)]
 
 
 def _no_columns(frame: pd.DataFrame) -> Matrix:

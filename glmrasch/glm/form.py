@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -84,8 +85,13 @@ class GlmForm:
         free = self.problem.map.constraints.free
         return self.predictor.cells.shape[1] + len(self.predictor.units) + len(free)
 
-    def fit(self) -> GLMResults:
-        """statsmodels' own GLM results, converged to rounding."""
+    def fit(
+        self,
+        cov_type: str = "nonrobust",
+        cov_kwds: Mapping[str, object] | None = None,
+        use_t: bool | None = None,
+    ) -> GLMResults:
+        """statsmodels' own GLM results, converged to rounding. The options are statsmodels'."""
         from statsmodels.genmod.generalized_linear_model import GLM
         from statsmodels.tools.sm_exceptions import ModelWarning
 
@@ -109,7 +115,8 @@ class GlmForm:
                 # Neither IRLS nor Newton's method has a line search, and far anchors need one.
                 start = model.fit(start, method="bfgs", max_start_irls=0, maxiter=1000).params
             # Newton's method spares IRLS's repeated SVDs.
-            fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10)
+            errors = {"cov_type": cov_type, "cov_kwds": dict(cov_kwds or {}), "use_t": use_t}
+            fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10, **errors)
             fit.converged = fit.mle_retvals["converged"] and bool(np.isfinite(fit.params).all())
             if fit.converged:
                 return fit

@@ -1,8 +1,7 @@
 """Responses as long and grouped frames."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,19 @@ from glmrasch.base import limits
 from glmrasch.data.counts import Counts, Grouping
 from glmrasch.data.labels import require_columns
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import ScoreTable, as_data, as_responses
+from glmrasch.data.table import Data, ScoreTable, as_data, as_responses
+from glmrasch.design.specification import Specification
 from glmrasch.design.virtual import complete_columns, row_numbers
+from glmrasch.glm.selection import Selection
+
+# What a formula calls, and a column of the same name would hide.
+FORMULA_FUNCTIONS = ("C", "Sum")
+# With the columns that the forms of models (1) to (3) make for themselves.
+FORM_NAMES = (
+    *FORMULA_FUNCTIONS,
+    *("person", "item", "score", "group", "response", "n", "correct", "incorrect"),
+    *("category", "count", "cell", "middle", "weight", "cluster"),
+)
 
 
 def factor(codes: Array, labels: pd.Index) -> pd.Categorical:
@@ -44,30 +54,35 @@ class Entries:
     """Counts as the rows of a frame: one for each answered cell, or for each of its categories."""
 
     counts: Counts
+    cell: Array | slice  # the flat position among the answered cells
     row: Array
     column: Array
     outcome: dict[str, Array]
 
     @classmethod
-    def of(cls, counts: Counts, by_category: bool = False) -> "Entries":
+    def of(cls, counts: Counts, lowest: Array, by_category: bool = False) -> "Entries":
+        """The counts run from each column's `lowest` category. A frame shows the true ones."""
         cells, possible = counts.cells, counts.cells.steps.possible.T
         size = cells.weighted_lengths(possible.sum(axis=1)) if by_category else cells.lengths
         limits.FRAME_ROWS.check(int(size.sum()))
         row, column = cells.coordinates()
+        kind = np.result_type(counts.points, np.int64)  # weighted counts are not whole
         if by_category:
-            cell, category = np.nonzero(possible[column])
-            count = np.array([cells.flat(each) for each in counts.by_category])[category, cell]
-            outcome = {"category": category, "count": count.astype(np.int64)}
-            return cls(counts, row[cell], column[cell], outcome)
-        points = cells.flat(counts.points).astype(np.int64)
+            cell, score = np.nonzero(possible[column])
+            count = np.array([cells.flat(each) for each in counts.by_category])[score, cell]
+            outcome = {"category": lowest[column[cell]] + score, "count": count.astype(kind)}
+            return cls(counts, cell, row[cell], column[cell], outcome)
+        points = cells.flat(counts.points).astype(kind)
         if counts.count is None:
-            return cls(counts, row, column, {"response": points})
-        return cls(
-            counts, row, column, {"correct": points, "incorrect": counts.count[row] - points}
-        )
+            outcome = {"response": points + lowest[column] if lowest.any() else points}
+        else:
+            outcome = {"correct": points, "incorrect": counts.count[row] - points}
+        return cls(counts, slice(None), row, column, outcome)
 
 
-def long_frame(entries: Entries, grouping: Grouping, persons: pd.Index, items: Any) -> pd.DataFrame:
+def long_frame(
+    entries: Entries, grouping: Grouping, persons: pd.Index, items: pd.Categorical
+) -> pd.DataFrame:
     """`items` is a Categorical with the item of each column."""
     frame = {
         "person": factor(entries.row, persons),
@@ -78,7 +93,7 @@ def long_frame(entries: Entries, grouping: Grouping, persons: pd.Index, items: A
     return pd.DataFrame(frame | entries.outcome, copy=False)
 
 
-def grouped_frame(entries: Entries, grouping: Grouping, items: Any) -> pd.DataFrame:
+def grouped_frame(entries: Entries, grouping: Grouping, items: pd.Categorical) -> pd.DataFrame:
     """`entries` are those of the merged counts."""
     frame = {
         "score": grouping.groups.score[entries.row],
@@ -89,24 +104,47 @@ def grouped_frame(entries: Entries, grouping: Grouping, items: Any) -> pd.DataFr
     return pd.DataFrame(frame | entries.outcome, copy=False)
 
 
-def _with_covariates(frame: pd.DataFrame, *sources: tuple[pd.DataFrame, Any]) -> pd.DataFrame:
+# Covariates, and the position in them of each row of a frame.
+Source = tuple[pd.DataFrame, Array | slice]
+
+
+def with_covariates(
+    frame: pd.DataFrame, sources: Sequence[Source], reserved: Collection[str] = ()
+) -> pd.DataFrame:
+    added: dict[Hashable, object] = {}
     for source, positions in sources:
-        for name, column in source.items():
-            label = f"{name}_covariate" if name in frame else name
-            frame[label] = column.iloc[positions].array
-    return frame
+        for label, column in source.items():
+            while label in frame or label in added or label in reserved:
+                label = f"{label}_covariate"
+            values = column.iloc[positions].array
+            is_factor = isinstance(values, pd.Categorical)
+            added[label] = values.remove_unused_categories() if is_factor else values
+    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1) if added else frame
 
 
-def _of_columns(data: Responses, columns: Array) -> list[tuple[pd.DataFrame, Array]]:
-    return [(data.item_covariates, data.column_item[columns]), (data.facets, columns)]
+def long_covariates(selection: Selection, entries: Entries) -> list[Source]:
+    return [
+        (selection.of_persons, entries.row),
+        (selection.of_columns, entries.column),
+        (selection.of_answers, entries.cell),
+    ]
 
 
-def to_long(data: Any) -> pd.DataFrame:
+def _selection(data: Responses | ScoreTable, drop_extremes: bool) -> Selection:
+    if drop_extremes:
+        return Selection.without_extremes(Specification(data).problem())
+    return Selection.whole(data)
+
+
+def to_long(data: Data, *, drop_extremes: bool = False) -> pd.DataFrame:
     """One row an answer: person, item, score, group, response, then the covariates.
 
     Everyone is kept, with their raw score. `group` is the set of answered items with the score,
     and `response` the answer's own score, from 0. A covariate that has one of those five names
     gets the suffix `_covariate`.
+
+    `drop_extremes` leaves out the persons and items that have no finite estimate, and counts the
+    scores again, as `glm_form` does. No factor is left with an empty level.
 
     >>> gr.to_long(gr.datasets.load("linacre_table1")).head(2)
       person     item  score        group  response
@@ -114,23 +152,23 @@ def to_long(data: Any) -> pd.DataFrame:
     1   1888  Lillian      1  set1_score1         0
     """
     data = as_responses(data, "The long form")
-    items = pd.Categorical.from_codes(data.column_item, data.items)
-    entries = Entries.of(data.counts)
-    frame = long_frame(entries, data.counts.group(), data.persons, items)
-    if not data.covariate_names:
-        return frame
-    of_persons = data.person_covariates, entries.row
-    of_answers = data.response_covariates, slice(None)
-    return _with_covariates(frame, of_persons, *_of_columns(data, entries.column), of_answers)
+    chosen = _selection(data, drop_extremes)
+    items = pd.Categorical.from_codes(chosen.item_of, data.items)
+    entries = Entries.of(chosen.counts, chosen.lowest)
+    frame = long_frame(entries, chosen.counts.group(), data.persons[chosen.rows], items)
+    return with_covariates(frame, long_covariates(chosen, entries))
 
 
-def to_grouped(data: Any, by: Hashable | Sequence[Hashable] = ()) -> pd.DataFrame:
+def to_grouped(
+    data: Data, by: Hashable | Sequence[Hashable] = (), *, drop_extremes: bool = False
+) -> pd.DataFrame:
     """Model (3)'s counts: score, group, item, n, correct, incorrect, then the covariates.
 
     With ordered categories there is a row for each of an item's scores, and `category` and `count`
     stand in place of `correct` and `incorrect`.
 
     Everyone is kept, with their raw score. `by` names person covariates that split the groups.
+    `drop_extremes` is as in `to_long`, and also leaves out the categories that nobody used.
 
     >>> gr.to_grouped(gr.datasets.load("linacre_table1"))
        score        group     item  n  correct  incorrect
@@ -139,20 +177,13 @@ def to_grouped(data: Any, by: Hashable | Sequence[Hashable] = ()) -> pd.DataFram
     """
     data = as_data(data)
     names = list(by) if isinstance(by, list | tuple) else [] if by is None else [by]
-    if not names and not isinstance(data, Responses):
-        return _grouped(data, data.counts.group(), np.arange(len(data.items)))[0]
-    data = as_responses(data, "Splitting by a covariate")
-    require_columns(data.person_covariates, names)
-    splits = complete_columns(data.person_covariates, list(map(str, names)), "person")
-    grouping = data.counts.group([row_numbers(splits)] if names else [])
-    frame, entries = _grouped(data, grouping, data.column_item)
-    of_groups = splits, grouping.example[entries.row]
-    return _with_covariates(frame, of_groups, *_of_columns(data, entries.column))
-
-
-def _grouped(
-    data: Responses | ScoreTable, grouping: Grouping, column_item: Array
-) -> tuple[pd.DataFrame, Entries]:
-    entries = Entries.of(data.counts.merge(grouping), not data.counts.cells.steps.binary)
-    items = pd.Categorical.from_codes(column_item, data.items)
-    return grouped_frame(entries, grouping, items), entries
+    if names:
+        require_columns(as_responses(data, "Splitting by a covariate").person_covariates, names)
+    chosen = _selection(data, drop_extremes)
+    splits = complete_columns(chosen.of_persons, list(map(str, names)), "person")
+    grouping = chosen.counts.group([row_numbers(splits)] if names else [])
+    is_ordered = not data.counts.cells.steps.binary
+    entries = Entries.of(chosen.counts.merge(grouping), chosen.lowest, is_ordered)
+    frame = grouped_frame(entries, grouping, pd.Categorical.from_codes(chosen.item_of, data.items))
+    sources = (splits, grouping.example[entries.row]), (chosen.of_columns, entries.column)
+    return with_covariates(frame, sources)

@@ -6,8 +6,7 @@ and is free in each one between. That makes it a factor, `middle`, whose baselin
 """
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
 from glmrasch.design.problem import Problem
 from glmrasch.design.sharing import COMMON
+from glmrasch.glm.formula_factors import formula_factors
 from glmrasch.glm.frames import factor, safe_levels
 
 
@@ -37,14 +37,26 @@ class ItemTerms:
         self._summing = plain and not problem.items.origin.anchored.any()
         self._in_items = (items_alone & plain) | self._summing
         self._in_middle = ~np.isin(self._set, self._set[~steps_alone])
-        self._numeric = ~np.append(self._in_items, self._in_middle)[constraints.free]
+        self._of_formula = formula_factors(problem) if one_item_a_row else []
+        in_factor = np.append(self._in_items, self._in_middle)
+        for each in self._of_formula:
+            in_factor[each.coefficients] = True
+        self._numeric = ~in_factor[constraints.free]
 
     @property
-    def item_factor(self) -> list[str]:
-        """Its coefficients are easiness."""
+    def item_factors(self) -> list[str]:
+        """Their coefficients are easiness."""
         if self._summing:
             return ["C(item, Sum)"]
-        return ["C(free_item)"] if self._in_items.any() else []
+        if self._in_items.any():
+            return ["C(free_item)"]
+        names = (each.name for each in self._of_formula)
+        return ["C(item, Sum)" if name == "item" else f"C({name})" for name in names]
+
+    @property
+    def covariates(self) -> list[str]:
+        """Those that are among the factors."""
+        return [each.name for each in self._of_formula if each.is_covariate and each.name != "item"]
 
     @property
     def others(self) -> list[str]:
@@ -69,7 +81,9 @@ class ItemTerms:
 
     def factor_columns(self, column: Array, category: Array) -> dict[str, pd.Categorical]:
         """The factors that a frame lacks, given each row's kept column and its category."""
-        factors, problem = {}, self._problem
+        problem = self._problem
+        factors = {each.name: each.values[column] for each in self._of_formula}
+        factors.pop("item", None)
         if self._in_items.any() and not self._summing:
             labels = ["anchored", *(f"item {label}" for label in self._items[self._in_items])]
             factors["free_item"] = factor(_levels(self._in_items)[column], pd.Index(labels))
@@ -101,7 +115,7 @@ def _levels(chosen: Array) -> Array:
     return np.cumsum(chosen) * chosen
 
 
-def _identifiers(prefix: str, labels: Iterable[Any]) -> list[str]:
+def _identifiers(prefix: str, labels: Iterable[Hashable]) -> list[str]:
     """Column names that a formula reads as nothing but names."""
     words = (re.findall(r"[A-Za-z0-9]+", str(label).replace("[T.", "[")) for label in labels)
     endings = ["_".join(["", *parts]) for parts in words]

@@ -213,7 +213,9 @@ def test_far_anchors_of_thresholds_still_converge(model, name):
         ("anchored thresholds", "category:(C(score) + C(free_item)) + C(middle)"),
         ("anchored scale", "category:(C(score) + C(free_item))"),
         ("one threshold", "category:(C(score) + C(free_item)) + s_I2_1 + s_I2_2 + C(middle)"),
-        ("formula", "category:C(score) + d_kind_b + d_year + C(middle)"),
+        ("formula", "category:(C(score) + C(kind)) + d_year + C(middle)"),
+        ("DIF", "category:(C(group) + C(item, Sum) + C(item_by_sex)) + C(middle)"),
+        ("raters", "category:(C(group) + C(item, Sum) + C(rater)) + C(middle)"),
     ],
 )
 def test_poisson_formulas_use_factors_where_they_exist(name, terms):

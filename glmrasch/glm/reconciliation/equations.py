@@ -14,14 +14,19 @@ A Poisson form also has a constant for each cell, which makes the cell's means s
 answer. Eliminating it centres every column on its mean within the cell.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
+
+if TYPE_CHECKING:
+    from statsmodels.genmod.families import Family
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +58,7 @@ class Evaluation:
 
 def evaluate(
     parts: Iterable[Rows],
-    family: Any,
+    family: Family,
     levels: Array,
     coefficients: Array,
     cov: Array,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,9 @@ from glmrasch.glm.form import METHODS
 from glmrasch.models.tables import item_table
 from glmrasch.models.threshold_tables import threshold_table
 
+if TYPE_CHECKING:
+    from statsmodels.genmod.generalized_linear_model import GLMResults
+
 STATSMODELS, BLOCK_SOLVER = "statsmodels", "block solver"
 
 
@@ -39,7 +42,7 @@ class ModelFit:
     engine: str
     family: str
     formula: str  # the model as statsmodels takes it, whichever engine fitted it
-    glm: Any  # statsmodels' results, or None from the block solver
+    glm: GLMResults | None  # None from the block solver
     problem: Problem
     units: pd.Index
     levels: Array  # the ability of each unit

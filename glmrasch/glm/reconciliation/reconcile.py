@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
-from glmrasch.data.table import as_responses
+from glmrasch._typing import Restriction
+from glmrasch.data.table import Data, as_responses
+from glmrasch.design.anchors import AnchorsLike
 from glmrasch.design.sharing import OWN
 from glmrasch.errors import RaschError, quoted
 from glmrasch.glm.builders import FormBuilder, chosen_family
@@ -17,10 +18,10 @@ from glmrasch.models.rasch import Rasch
 
 
 def reconcile(
-    data: Any,
+    data: Data,
     *,
-    restriction: Any = None,
-    anchors: Any = None,
+    restriction: Restriction | None = None,
+    anchors: AnchorsLike | None = None,
     difficulty: str | None = None,
     steps: str = OWN,
     family: str | None = None,
