@@ -5,12 +5,13 @@ same model as the binomial form, which keeps one row: the difference of the two.
 """
 
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from glmrasch._typing import Array, Matrix, Restriction
+from glmrasch._typing import Array, ByPerson, Matrix, Restriction
 from glmrasch.base.linear import indicator
 from glmrasch.data.counts import Counts
 from glmrasch.data.table import Data, as_responses, require_right_wrong
@@ -34,6 +35,7 @@ from glmrasch.glm.frames import (
     with_covariates,
 )
 from glmrasch.glm.given_totals import patterns, splits
+from glmrasch.glm.sampling import weighted_table
 from glmrasch.glm.selection import Selection, agreeing, merged_cells, shared
 from glmrasch.glm.terms import ItemTerms
 
@@ -57,6 +59,9 @@ def glm_form(
     difficulty: str | None = None,
     steps: str = OWN,
     family: str | None = None,
+    weights: ByPerson | None = None,
+    clusters: ByPerson | None = None,
+    missing: Literal["raise", "drop"] = "raise",
 ) -> GlmForm:
     """The frame, formula and family that make the Rasch model a GLM.
 
@@ -76,12 +81,21 @@ def glm_form(
         raise RaschError(
             f"There is no model {quoted(model)}. There are 1, 2, 3, 'pairwise' and 'conditional'."
         )
-    specification = Specification(data, restriction, anchors, difficulty, steps=steps)
+    specification = Specification(
+        data,
+        restriction,
+        anchors,
+        difficulty,
+        steps=steps,
+        weights=weights,
+        clusters=clusters,
+        missing=missing,
+    )
     if model != 3:
         as_responses(specification.data, f"The form {quoted(model)}")
     family = chosen_family(specification, model, family)
     problem = specification.problem(model if isinstance(model, str) else "joint")
-    return FormBuilder(problem, family).build(model)
+    return FormBuilder(problem, family, specification.notes).build(model)
 
 
 def chosen_family(specification: Specification, model: int | str, asked: str | None) -> str:
@@ -99,7 +113,7 @@ def chosen_family(specification: Specification, model: int | str, asked: str | N
 class FormBuilder:
     """What remains of the data once the extremes are set aside, grouped anew."""
 
-    def __init__(self, problem: Problem, family: str) -> None:
+    def __init__(self, problem: Problem, family: str, notes: tuple[str, ...] = ()) -> None:
         if not len(problem.kept_rows):
             raise RaschError(
                 "Every item is anchored and every score is extreme, so a GLM has nothing to fit."
@@ -109,12 +123,24 @@ class FormBuilder:
         self.counts, self._lowest = chosen.counts, chosen.lowest
         self.grouping = self.counts.group()
         self.items = pd.Categorical.from_codes(chosen.item_of, safe_levels(problem.items.items))
+        self.weight = problem.sampled.weight if problem.sampled else None  # by person
+        self._notes = notes
         self._terms: dict[bool, ItemTerms] = {}
 
     @cached_property
     def table(self) -> Counts:
         """Model (3)'s counts."""
-        return self.counts.merge(self.grouping)
+        if self.weight is None:
+            return self.counts.merge(self.grouping)
+        return weighted_table(self.counts, self.grouping, self.weight)
+
+    def mean_weight(self, model: int | str) -> Array:
+        """Of the persons in each unit of model (1), (2) or (3)."""
+        if model == 1:
+            return np.ones(len(self.persons)) if self.weight is None else self.weight
+        if self.weight is None:
+            return np.ones(len(self.groups))
+        return np.bincount(self.grouping.group_of, self.weight) / self.grouping.count
 
     @cached_property
     def groups(self) -> pd.Index:
@@ -170,7 +196,14 @@ class FormBuilder:
         frame, offset = with_covariates(frame, sources, FORMULA_FUNCTIONS), None
         if parameters.constraints.offset.any():
             offset = predictor.item_rows @ parameters.basis.apply(parameters.constraints.offset)
-        return GlmForm(model, frame, formula, self.family, offset, self.problem, predictor)
+        is_weighted = self.weight is not None and model in (1, 2)
+        weights, notes = (
+            frame["weight"].to_numpy() if is_weighted else None,
+            (*self._notes, *self.problem.notes),
+        )
+        return GlmForm(
+            model, frame, formula, self.family, offset, weights, notes, self.problem, predictor
+        )
 
     def _item_rows(self, column: Array, score: Array) -> Matrix:
         """A row for each answer, with −1 for every threshold that it reaches."""
@@ -186,6 +219,10 @@ class FormBuilder:
         else:
             frame = long_frame(entries, self.grouping, safe_levels(self.persons), self.items)
             sources = long_covariates(self.selection, entries)
+            if self.weight is not None:
+                frame["weight"] = self.weight[entries.row]
+            if (survey := self.problem.survey) and survey.clusters is not None:
+                frame["cluster"] = survey.clusters.iloc[self.selection.rows[entries.row]].array
         units, column = self.persons if model == 1 else self.groups, entries.column
         unit = self.grouping.group_of[entries.row] if model == 2 else entries.row
         category = entries.outcome.get("category", np.ones_like(column))
@@ -196,7 +233,8 @@ class FormBuilder:
         for name, levels in self.terms(model).factor_columns(column, category).items():
             frame[name] = levels
         loading = sparse.diags_array(1.0 * score) @ indicator(unit, len(units))
-        return frame, Predictor(cells, units, loading, self._item_rows(column, score)), sources
+        rows = self._item_rows(column, score)
+        return frame, Predictor(cells, rows, loading, units, self.mean_weight(model)), sources
 
     def _grouped_covariates(self, entries: Entries) -> list[Source]:
         chosen, of_answers = self.selection, self.selection.of_answers
@@ -219,7 +257,7 @@ class FormBuilder:
         return [(agreeing(known, first, second), first)]
 
     def _pairwise(self) -> _Parts:
-        ways = splits(self.counts)
+        ways = splits(self.counts, self.weight)
         rows = self._item_rows(ways.first, ways.first_score)
         rows += self._item_rows(ways.second, ways.second_score)
         frame = pd.DataFrame({"first": self.items[ways.first], "second": self.items[ways.second]})
@@ -234,10 +272,10 @@ class FormBuilder:
             cells, rows = _no_columns(frame), rows[1::2] - rows[::2]
         at = slice(None, None, 1 if self.poisson else 2)
         sources = self._pair_covariates(ways.first[at], ways.second[at])
-        return frame, Predictor(cells, pd.Index([]), _no_columns(frame), rows), sources
+        return frame, Predictor.without_abilities(cells, rows), sources
 
     def _conditional(self) -> _Parts:
-        ways, groups = patterns(self.counts, self.grouping), self.grouping.groups
+        ways, groups = patterns(self.counts, self.grouping, self.weight), self.grouping.groups
         answered = np.zeros(groups.cells.shape, dtype=bool)
         answered[groups.cells.coordinates()] = True
         shown = ways.scores + answered[ways.group] * self._lowest
@@ -253,7 +291,7 @@ class FormBuilder:
         row, column = np.nonzero(ways.scores)
         of_answers = self._item_rows(column, ways.scores[row, column].astype(np.intp))
         rows = sparse.csr_array(indicator(row, len(frame)).T @ of_answers)
-        predictor = Predictor(indicator(ways.group), pd.Index([]), _no_columns(frame), rows)
+        predictor = Predictor.without_abilities(indicator(ways.group), rows)
         of_groups = shared(self.selection.of_persons, self.grouping.group_of)
         return frame, predictor, [(of_groups, ways.group)]
 

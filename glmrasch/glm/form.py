@@ -16,10 +16,9 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
 from glmrasch.design.problem import Problem
 from glmrasch.errors import ConvergenceError, counted, warn
-from glmrasch.estimators import pmle
-from glmrasch.estimators.sandwich import Persons
 from glmrasch.glm.estimates import FormEstimates
 from glmrasch.glm.matching import Target, has_own_covariance
+from glmrasch.glm.sampling import item_covariance, with_abilities
 
 if TYPE_CHECKING:
     from statsmodels.base.model import LikelihoodModelResults
@@ -46,9 +45,14 @@ class Predictor:
     """
 
     cells: Matrix
-    units: pd.Index
-    loading: Matrix
     item_rows: Matrix
+    loading: Matrix
+    units: pd.Index
+    mean_weight: Array  # of each unit's persons
+
+    @classmethod
+    def without_abilities(cls, cells: Matrix, item_rows: Matrix) -> Predictor:
+        return cls(cells, item_rows, cells[:, :0], pd.Index([]), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +61,10 @@ class TranslatedFit:
 
     levels: Array
     coefficients: Array
-    information: Array  # on the levels and the free parameters
+    # Sampling weights count in the last alone: an ability has the information of its own answers.
+    level_information: Array
+    cross_information: Array  # levels × free parameters
+    item_information: Array
     cov: Array  # of the levels and the coefficients: the fit's own, if it asked for one
 
 
@@ -65,7 +72,9 @@ class TranslatedFit:
 class GlmForm:
     """Arguments for `smf.glm(form.formula, form.frame, family=form.family, offset=form.offset)`.
 
-    `offset` is None unless items are anchored. `family_name` is "binomial" or "poisson".
+    `offset` is None unless items are anchored. `weights` goes to `var_weights=`. It holds any
+    sampling weights in models (1) and (2), and is None in the other forms, whose counts are
+    weighted. `family_name` is "binomial" or "poisson", and `notes` says what was set aside.
     """
 
     model: int | str
@@ -73,6 +82,8 @@ class GlmForm:
     formula: str
     family_name: str
     offset: Array | None
+    weights: Array | None
+    notes: tuple[str, ...]
     problem: Problem
     predictor: Predictor
 
@@ -106,6 +117,7 @@ class GlmForm:
                 self.frame,
                 family=self.family,
                 offset=self.offset,
+                var_weights=self.weights,
                 hasconst=has_constant,
             )
             start = np.zeros(self.n_coefficients)
@@ -142,15 +154,24 @@ class GlmForm:
         n_cells, n_units = predictor.cells.shape[1], len(predictor.units)
         shared, own = information[n_cells:, :n_cells], information.diagonal()[:n_cells]
         information = information[n_cells:, n_cells:] - shared / own @ shared.T
+        of_levels, cross = information.diagonal()[:n_units], information[:n_units, n_units:]
+        of_items, constraints = information[n_units:, n_units:], self.problem.map.constraints
+        levels, free = np.split(ours[n_cells:], [n_units])
+        coefficients, share = constraints.expand(free), predictor.mean_weight
         if matched.cov is not None:
             cov = matched.cov[n_cells:, n_cells:]
+        elif self.problem.survey or self.model == "pairwise":
+            slopes = -cross / of_levels[:, None]
+            naive = constraints.lift_square(np.linalg.inv(of_items + cross.T @ slopes))
+            cov = item_covariance(self.problem, METHODS[self.model], naive, coefficients)
+            cov = cov[np.ix_(constraints.free, constraints.free)]
+            cov = with_abilities(cov, slopes, np.diag(share / of_levels))
         else:
             cov = np.linalg.inv(information)
-        constraints = self.problem.map.constraints
         for _ in range(2):
             cov = np.vstack([cov[:n_units], constraints.lift(cov[n_units:])]).T
-        levels, free = np.split(ours[n_cells:], [n_units])
-        return TranslatedFit(levels, constraints.expand(free), information, cov)
+        unweighted = of_levels / share, cross / share[:, None]
+        return TranslatedFit(levels, coefficients, *unweighted, of_items, cov)
 
     def estimates(self, fit: LikelihoodModelResults) -> FormEstimates:
         """The paper's parameters and their full covariance, from any converged fit of this model.
@@ -159,29 +180,31 @@ class GlmForm:
         `smf.glm`, `smf.logit` or `smf.poisson`.
 
         A fit with `cov_type=` or `scale=` keeps its own covariance, and `use_t=True` holds too.
+        Otherwise sampling weights and clusters give the sandwich of `Rasch`.
         """
         found, problem = self.translate(fit), self.problem
-        cov, df = found.cov, getattr(fit, "df_resid_inference", fit.df_resid)
-        if self.model == "pairwise" and has_own_covariance(fit):
+        df, is_own = getattr(fit, "df_resid_inference", fit.df_resid), has_own_covariance(fit)
+        needs_sandwich, use_t = bool(problem.survey) or self.model == "pairwise", fit.use_t
+        if needs_sandwich and not is_own:
+            df = problem.df_t or len(problem.kept_rows) - 1  # statsmodels' rule for clusters
+            use_t |= problem.df_t is not None
+        elif needs_sandwich and self.model not in (1, 2):
             warn(
-                "These standard errors are the fit's own. A row of the pairwise form pools many "
-                "persons, so no cov_type or scale can allow for the pairs that one person shares. "
-                "Fit without them to get the sandwich clustered by person."
+                "These standard errors are the fit's own. A row of this form pools many persons, "
+                "so no cov_type or scale can allow for what one person or cluster shares. Fit "
+                "without them to get the sandwich clustered by person, or by any clusters."
             )
-        elif self.model == "pairwise":
-            cov = pmle.clustered(
-                cov, Persons(problem.kept_counts()), problem.map.basis, found.coefficients
-            )
-            df = len(problem.kept_rows) - 1  # statsmodels' rule for clusters
         elif self.model == 3 and _scale_ignores_trials(fit):
             warn(
                 f"These standard errors use the fit's own scale, {fit.scale:.4g}, but statsmodels' "
                 'scale="X2" ignores the number of trials in a row. For the Pearson dispersion, '
                 "fit again with scale=fit.pearson_chi2 / fit.df_resid."
             )
-        df_t = float(df) if fit.use_t else None
+        df_t = float(df) if use_t else None
         method, units = METHODS[self.model], self.predictor.units
-        return FormEstimates.of(problem, method, units, found.levels, found.coefficients, cov, df_t)
+        return FormEstimates.of(
+            problem, method, units, found.levels, found.coefficients, found.cov, df_t
+        )
 
     def _target(self) -> Target:
         predictor = self.predictor
@@ -191,7 +214,9 @@ class GlmForm:
         outcome = self.frame[self.formula.split(" ~ ")[0].split(" + ")].to_numpy(float)
         trials = outcome.sum(axis=1) if outcome.shape[1] == 2 else np.ones(len(outcome))
         response = outcome[:, 0] / trials
-        return Target(self.frame, self.family, design, self._offset, response, trials, False)
+        weight = trials if self.weights is None else self.weights
+        any_scale = self.problem.weight is not None
+        return Target(self.frame, self.family, design, self._offset, response, weight, any_scale)
 
     @property
     def _offset(self) -> Array:

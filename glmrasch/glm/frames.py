@@ -99,7 +99,7 @@ def grouped_frame(entries: Entries, grouping: Grouping, items: pd.Categorical) -
         "score": grouping.groups.score[entries.row],
         "group": factor(entries.row, group_labels(grouping)),
         "item": factor(items.codes[entries.column], items.categories),
-        "n": grouping.count[entries.row],
+        "n": np.asarray(entries.counts.count)[entries.row],
     }
     return pd.DataFrame(frame | entries.outcome, copy=False)
 

@@ -27,9 +27,9 @@ class Splits:
     count: Array
 
 
-def splits(persons: Counts) -> Splits:
+def splits(persons: Counts, weight: Array | None = None) -> Splits:
     """Of each total that somebody has on a pair. The first item's score rises within a cell."""
-    seen, possible = count_outcomes(persons), persons.cells.steps.possible
+    seen, possible = count_outcomes(persons, weight), persons.cells.steps.possible
     n_scores, n_columns = possible.shape
     shape = n_columns, n_columns, 2 * n_scores
     keys = np.ravel_multi_index(
@@ -38,7 +38,7 @@ def splits(persons: Counts) -> Splits:
     keys, cell_of = np.unique(keys, return_inverse=True)
     limits.FRAME_ROWS.check(len(keys) * n_scores)
     first, second, total = np.unravel_index(keys, shape)
-    count = np.zeros((len(keys), n_scores), dtype=np.int64)
+    count = np.zeros((len(keys), n_scores), dtype=np.int64 if weight is None else float)
     count[cell_of, seen.first_score] = seen.count
 
     rest = total[:, None] - np.arange(n_scores)
@@ -58,7 +58,7 @@ class Patterns:
     count: Array
 
 
-def patterns(persons: Counts, grouping: Grouping) -> Patterns:
+def patterns(persons: Counts, grouping: Grouping, weight: Array | None = None) -> Patterns:
     """Of each score group."""
     groups, n_columns = grouping.groups, persons.cells.shape[1]
     answered = np.split(groups.cells.coordinates()[1], np.cumsum(groups.cells.lengths)[:-1])
@@ -78,7 +78,9 @@ def patterns(persons: Counts, grouping: Grouping) -> Patterns:
     seen = np.zeros(persons.cells.shape, dtype=np.uint8)
     seen[persons.cells.coordinates()] = persons.cells.flat(persons.points)
     pattern_of = distinct([np.append(group, grouping.group_of), *np.vstack([scores, seen]).T])[0]
-    return Patterns(group, scores, np.bincount(pattern_of[len(group) :], minlength=len(group)))
+    return Patterns(
+        group, scores, np.bincount(pattern_of[len(group) :], weight, minlength=len(group))
+    )
 
 
 def _count_with_total(test: list[tuple[int, ...]], total: int) -> int:

@@ -17,7 +17,13 @@ FORMS = {1: "jmle", 2: "jmle", 3: "jmle", "pairwise": "pmle", "conditional": "cm
 def bare_fit(form, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", sm.tools.sm_exceptions.PerfectSeparationWarning)
-        model = smf.glm(form.formula, form.frame, family=form.family, offset=form.offset)
+        model = smf.glm(
+            form.formula,
+            form.frame,
+            family=form.family,
+            offset=form.offset,
+            var_weights=form.weights,
+        )
         return model.fit(**options)
 
 

@@ -12,6 +12,10 @@ C the covariance of the coefficients, information × covariance = I says that
 
 A Poisson form also has a constant for each cell, which makes the cell's means sum to its one
 answer. Eliminating it centres every column on its mean within the cell.
+
+Sampling weights multiply each unit's share of the log-likelihood, the score and the coefficients'
+information H = A − BᵀD⁻¹B, but leave D alone. With weights or clusters, C = H⁻¹ (Σ gg') H⁻¹, where
+g is the weighted score of a cluster.
 """
 
 from __future__ import annotations
@@ -45,6 +49,14 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
+class Sample:
+    """By unit."""
+
+    weight: Array
+    cluster: Array | None  # numbers from 0; without them each unit is a cluster
+
+
+@dataclass(frozen=True, eq=False)
 class Evaluation:
     llf: float
     level_score: Array
@@ -53,6 +65,7 @@ class Evaluation:
     # Of the coefficients, with the levels eliminated.
     score: Array
     information: Array
+    products: Array | None  # Σ gg', given a sample
     inverse: Array  # the covariance of the chosen levels and the coefficients, from the given C
 
 
@@ -63,18 +76,21 @@ def evaluate(
     coefficients: Array,
     cov: Array,
     chosen: Array,
+    sample: Sample | None = None,
 ) -> Evaluation:
     """One pass over `parts`, which hold the units in order. `chosen` is some of them, in order."""
     llf, score, information = 0.0, np.zeros(len(cov)), np.zeros(cov.shape)
     level_score, level_information, level_variance = np.full((3, len(levels)), np.nan)
-    chosen_slopes = []
+    chosen_slopes, unit_scores = [], _ClusterSums(sample, len(cov)) if sample else None
     for rows in parts:
         units, loading, design = rows.units, rows.loading, rows.design
         linear = loading @ levels[units] + design @ coefficients
         if rows.cells is not None:
             linear -= _within(rows.cells, np.logaddexp, linear)
         mean = family.link.inverse(linear)
-        llf += family.loglike(rows.response, mean)
+        of_unit = sample.weight[units] if sample else None
+        of_row = None if of_unit is None else of_unit[loading.indices]
+        llf += family.loglike(rows.response, mean, 1.0 if of_row is None else of_row)
         residual, weight = rows.response - mean, family.variance(mean)
         weighted = _scaled(design, weight)
         if rows.cells is not None:
@@ -82,16 +98,21 @@ def evaluate(
             loading.data -= _within(rows.cells, np.add, weight * loading.data)
             ones = np.ones(len(mean)), np.arange(len(mean)), np.append(rows.cells, len(mean))
             centres = sparse.csr_array(ones) @ weighted
-            _add(information, -(centres.T.tocsr() @ centres))
+            of_cell = None if of_row is None else of_row[rows.cells]
+            _add(information, -(centres.T.tocsr() @ _scaled(centres, of_cell)))
         level_score[units] = residual @ loading
         own = level_information[units] = weight @ loading.power(2)
         coupling = loading.T.tocsr() @ weighted
         if 10 * coupling.nnz > len(units) * len(cov):
             coupling = coupling.toarray()
         slopes = _scaled(coupling, 1 / own)
-        score += residual @ design - level_score[units] @ slopes
-        _add(information, design.T.tocsr() @ weighted)
-        _add(information, -(coupling.T @ slopes))
+        sampled_design, sampled_slopes = _scaled(design, of_row), _scaled(slopes, of_unit)
+        score += residual @ sampled_design - level_score[units] @ sampled_slopes
+        _add(information, sampled_design.T.tocsr() @ weighted)
+        _add(information, -(coupling.T @ sampled_slopes))
+        if unit_scores:
+            by_row = sparse.csr_array((residual, loading.indices, loading.indptr), loading.shape)
+            unit_scores.add(units, by_row.T.tocsr() @ sampled_design)
         level_variance[units] = 1 / own + variances(slopes, cov)
         chosen_slopes.append(sparse.csr_array(slopes[np.isin(units, chosen)]))
 
@@ -99,9 +120,36 @@ def evaluate(
     cross = -(slopes @ cov)
     among = np.diag(1 / level_information[chosen]) - slopes @ cross.T
     inverse = np.block([[among, cross], [cross.T, cov]])
-    return Evaluation(
-        llf, level_score, level_information, level_variance, score, information, inverse
-    )
+    of_levels = level_score, level_information, level_variance
+    products = unit_scores.products() if unit_scores else None
+    return Evaluation(llf, *of_levels, score, information, products, inverse)
+
+
+class _ClusterSums:
+    """Σ gg', from the units' scores as they come."""
+
+    def __init__(self, sample: Sample, size: int) -> None:
+        self._cluster, self._total = sample.cluster, np.zeros((size, size))
+        self._labels: list[Array] = []
+        self._sums: list[Matrix] = []
+
+    def add(self, units: Array, scores: Matrix) -> None:
+        if self._cluster is None:
+            _add(self._total, scores.T.tocsr() @ scores)
+        else:
+            labels, local = np.unique(self._cluster[units], return_inverse=True)
+            self._labels.append(labels)
+            self._sums.append(_summed(local, scores))
+
+    def products(self) -> Array:
+        if self._cluster is None:
+            return self._total
+        sums = _summed(np.concatenate(self._labels), sparse.vstack(self._sums, format="csr"))
+        return (sums.T @ sums).toarray()
+
+
+def _summed(owner: Array, rows: Matrix) -> Matrix:
+    return sparse.csr_array((np.ones(len(owner)), (owner, np.arange(len(owner))))) @ rows
 
 
 def _within(cells: Array, operation: np.ufunc, values: Array) -> Array:
@@ -109,7 +157,9 @@ def _within(cells: Array, operation: np.ufunc, values: Array) -> Array:
     return np.repeat(operation.reduceat(values, cells), np.diff(cells, append=len(values)))
 
 
-def _scaled(matrix: Matrix, by_row: Array) -> Matrix:
+def _scaled(matrix: Matrix, by_row: Array | None) -> Matrix:
+    if by_row is None:
+        return matrix
     if not sparse.issparse(matrix):
         return matrix * by_row[:, None]
     values = matrix.data * np.repeat(by_row, np.diff(matrix.indptr))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ from glmrasch.estimators.newton import covariance
 from glmrasch.glm.builders import FormBuilder
 from glmrasch.glm.estimates import FormEstimates, on_scale_of
 from glmrasch.glm.form import METHODS
+from glmrasch.glm.sampling import item_covariance, with_abilities
 from glmrasch.models.tables import item_table
 from glmrasch.models.threshold_tables import threshold_table
 
@@ -47,7 +48,7 @@ class ModelFit:
     units: pd.Index
     levels: Array  # the ability of each unit
     level_variance: Array
-    level_information: Array
+    level_information: Array  # of a unit's own answers, whatever their sampling weights
     coefficients: Array
     coefficient_cov: Array
     item_information: Array  # in the free parameters
@@ -89,7 +90,7 @@ class ModelFit:
         limits.COVARIANCE.check(len(self.units))
         cov, method = self.inverse(np.arange(len(self.units))), METHODS[self.model]
         return FormEstimates.of(
-            self.problem, method, self.units, self.levels, self.coefficients, cov
+            self.problem, method, self.units, self.levels, self.coefficients, cov, self.problem.df_t
         )
 
     def __repr__(self) -> str:
@@ -117,7 +118,7 @@ def by_statsmodels(builder: FormBuilder, model: int) -> ModelFit:
     form = builder.build(model)
     glm = form.fit()
     found, count = form.translate(glm), len(form.predictor.units)
-    information, cov = found.information, found.cov
+    cov = found.cov
     return ModelFit(
         model=model,
         engine=STATSMODELS,
@@ -128,11 +129,11 @@ def by_statsmodels(builder: FormBuilder, model: int) -> ModelFit:
         units=form.predictor.units,
         levels=found.levels,
         level_variance=cov.diagonal()[:count],
-        level_information=information.diagonal()[:count],
+        level_information=found.level_information,
         coefficients=found.coefficients,
         coefficient_cov=cov[count:, count:],
-        item_information=information[count:, count:],
-        cross_information=partial(np.take, information[:count, count:], axis=0),
+        item_information=found.item_information,
+        cross_information=partial(np.take, found.cross_information, axis=0),
         inverse=partial(_part_of, cov, count),
         llf=float(glm.llf),
         deviance=float(glm.deviance),
@@ -166,9 +167,14 @@ def _own_cells(builder: FormBuilder, model: int) -> ScoreGroups:
 def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
     parameters = builder.problem.map
     groups = _own_cells(builder, model)
+    size = groups.weight
+    if builder.weight is not None:
+        totals = builder.counts.cells.step_sums(builder.counts.reached, builder.weight)
+        groups = replace(groups, weight=size * builder.mean_weight(model), totals=totals)
     best = jmle.maximum(groups, parameters)
-    point, cells, size = best.point, groups.cells, groups.weight
-    cov = covariance(point.information(), parameters)
+    point, cells = best.point, groups.cells
+    naive = covariance(point.information(), parameters)
+    cov = item_covariance(builder.problem, METHODS[model], naive, best.coefficients)
     information = size * point.chances.information
     coupling = cells.step_matrix(point.chances.coupling * cells.by_row(size))
     if model == 2 and isinstance(builder.counts.cells, DenseCells):
@@ -177,7 +183,7 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
     if model == 3:
         llf, deviance = _grouped_fit(builder, point.chances)
     else:  # each answer's Poisson means sum to 1, which its log-likelihood subtracts
-        llf, deviance = point.llf - builder.poisson * int(cells.lengths.sum()), -2 * point.llf
+        llf, deviance = point.llf - builder.poisson * groups.weight @ cells.lengths, -2 * point.llf
     rows, columns = builder.design_shape(model)
     return ModelFit(
         model=model,
@@ -193,7 +199,7 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
         coefficients=best.coefficients,
         coefficient_cov=cov,
         item_information=parameters.constraints.reduce_square(
-            point.chances.item_information(size, parameters.basis)
+            point.chances.item_information(groups.weight, parameters.basis)
         ),
         cross_information=partial(_cross_information, coupling, parameters),
         inverse=partial(_block_inverse, coupling, parameters, information, cov),
@@ -205,23 +211,23 @@ def by_block_solver(builder: FormBuilder, model: int) -> ModelFit:
 
 def _grouped_fit(builder: FormBuilder, chances: Chances) -> tuple[float, float]:
     """Model (3)'s log-likelihood and deviance."""
-    from scipy.stats import binom, poisson
+    from scipy.special import gammaln, xlogy
 
-    table, fitted, saturated = builder.table, 0.0, 0.0
+    table, llf, deviance = builder.table, 0.0, 0.0
     steps = table.cells.steps
     by_category = [chances.lowest, chances.mean] if steps.binary else chances.by_category
     for rows in blocks(table.cells, 1 << 18):
         part, index = table.take(rows), table.cells.take(rows)[1]
         n = part.cells.flat(part.cells.by_row(np.asarray(part.count)))
-        outcomes = [*zip(part.by_category, by_category, strict=True)]
-        for observed, expected in outcomes if builder.poisson else outcomes[1:]:
+        # Written out, since SciPy's distributions refuse weighted counts.
+        constant = (xlogy(n, n) - n if builder.poisson else gammaln(n + 1)).sum()
+        for observed, expected in zip(part.by_category, by_category, strict=True):
             count, chance = part.cells.flat(observed), part.cells.flat(expected[index])
-            both = np.array([chance, count / n])
-            terms = (
-                poisson.logpmf(count, n * both) if builder.poisson else binom.logpmf(count, n, both)
-            )
-            fitted, saturated = fitted + terms[0].sum(), saturated + terms[1].sum()
-    return float(fitted), float(2 * (saturated - fitted))
+            constant -= gammaln(count + 1).sum()
+            kernel = xlogy(count, chance).sum()
+            llf, deviance = llf + kernel, deviance + 2 * (xlogy(count, count / n).sum() - kernel)
+        llf += constant
+    return float(llf), float(deviance)
 
 
 def _cross_information(coupling: Matrix, parameters: ParameterMap, units: Array) -> Array:
@@ -233,6 +239,4 @@ def _block_inverse(
 ) -> Array:
     """The inverse of a matrix with a diagonal block, from that of its Schur complement."""
     slopes = to_dense(parameters.basis.pull(coupling[units])) / information[units, None]
-    cross = slopes @ cov
-    own = (units == units[:, None]) / information[units]
-    return np.block([[own + cross @ slopes.T, cross], [cross.T, cov]])
+    return with_abilities(cov, slopes, (units == units[:, None]) / information[units])

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 from itertools import chain
+from typing import Literal
 
-from glmrasch._typing import Restriction
+from glmrasch._typing import ByPerson, Restriction
 from glmrasch.data.table import Data, as_responses
 from glmrasch.design.anchors import AnchorsLike
 from glmrasch.design.sharing import OWN
@@ -25,6 +26,9 @@ def reconcile(
     difficulty: str | None = None,
     steps: str = OWN,
     family: str | None = None,
+    weights: ByPerson | None = None,
+    clusters: ByPerson | None = None,
+    missing: Literal["raise", "drop"] = "raise",
     engine: str = "auto",
 ) -> Reconciliation:
     """Fit models (1), (2) and (3) apart, and check relations (4) to (7) of del Pino et al.
@@ -42,7 +46,14 @@ def reconcile(
         raise RaschError(f"The engine is 'auto', 'statsmodels' or 'block', not {quoted(engine)}.")
     responses = as_responses(data, "Reconciling with model (1)")
     rasch = Rasch(
-        responses, restriction=restriction, anchors=anchors, difficulty=difficulty, steps=steps
+        responses,
+        restriction=restriction,
+        anchors=anchors,
+        difficulty=difficulty,
+        steps=steps,
+        weights=weights,
+        clusters=clusters,
+        missing=missing,
     )
     family = chosen_family(rasch, 1, family)
     result = rasch.fit("jmle")
@@ -50,7 +61,7 @@ def reconcile(
     # The hungriest first, while the others hold no memory.
     fits = dict(sorted((model, fit_model(builder, model, engine)) for model in (2, 3, 1)))
     constants = relations.table_constants(builder.table, family)
-    unchecked = Reconciliation(fits, judged([]), builder.grouping, constants[0])
+    unchecked = Reconciliation(fits, judged([]), builder.grouping, constants[0], rasch.notes)
     gaps = chain(
         relations.between_models(fits, builder.grouping.group_of, builder.table, constants),
         verification.against_the_answers(fits[1], meanings),

@@ -23,7 +23,7 @@ def between_models(
     yield from _information(fits, group_of, size)
     yield from _variances(fits, group_of, size)
     yield from _whole_inverse(fits[1], fits[3], group_of, size)
-    yield from _likelihoods(fits, table, *constants)
+    yield from _likelihoods(fits, table, size, *constants)
 
 
 def _estimates(fits: Mapping[int, ModelFit], group_of: Array) -> Gaps:
@@ -110,14 +110,14 @@ def table_constants(table: Counts, family: str) -> tuple[float, float]:
 
 
 def _likelihoods(
-    fits: Mapping[int, ModelFit], table: Counts, constant: float, saturated: float
+    fits: Mapping[int, ModelFit], table: Counts, size: Array, constant: float, saturated: float
 ) -> Gaps:
     one, two, three = fits[1], fits[2], fits[3]
     yield "log-likelihood: (2) = (1)", gap(two.llf, one.llf, 1)
     yield "log-likelihood: (3) = (1) + constant", gap(three.llf - constant, one.llf, 1)
     yield "deviance: (2) = (1)", gap(two.deviance, one.deviance, 1)
     yield "deviance: (3) = (1) + constant", gap(three.deviance - 2 * saturated, one.deviance, 1)
-    merged, cells = np.asarray(table.count) - 1, table.cells
+    merged, cells = size - 1, table.cells
     constants, rows = 0 * cells.lengths, cells.lengths  # of one person, by group
     if three.family == POISSON:
         constants, rows = cells.lengths, cells.weighted_lengths(cells.steps.possible.sum(axis=0))

@@ -27,6 +27,7 @@ class Reconciliation(Summarised):
     checks: pd.DataFrame  # gap, tolerance and ok, by check
     grouping: Grouping
     constant: float  # model (3)'s log-likelihood less that of (1) and (2)
+    notes: tuple[str, ...] = ()  # on persons who were left out
 
     @property
     def ok(self) -> bool:
@@ -87,10 +88,13 @@ class Reconciliation(Summarised):
             len(names),
             f"statsmodels fitted {' and '.join(names)}, and our block solver the rest.",
         )
+        covariance = (
+            "the sandwich" if self.fits[1].problem.survey else "information × covariance = I"
+        )
         return (
             f"{fitted} Model (1) was checked against the answers, one to a row, with statsmodels' "
             f"{self.fits[1].family.capitalize()} family and sums that share no code with our "
-            "solver: the score equations, information × covariance = I and the log-likelihood. The "
+            f"solver: the score equations, {covariance} and the log-likelihood. The "
             'relations tie (2) and (3) to it, and the tables of Rasch(...).fit("jmle") and of this '
             "reconciliation were compared with it."
         )
@@ -100,6 +104,8 @@ class Reconciliation(Summarised):
         facts = {"Result": self._verdict, "Estimator": "JMLE"}
         facts |= head_count(problem, self.fits[1].items)
         facts["Family"] = self.fits[1].family.capitalize()
+        if problem.survey:
+            facts["Standard errors"] = str(problem.survey)
         offset = ", with an offset" if problem.map.constraints.offset.any() else ""
         for model, fit in self.fits.items():
             formula = shorten(fit.formula, _FORMULA_SHOWN, placeholder=" …")
@@ -116,6 +122,7 @@ class Reconciliation(Summarised):
             f"Model (3)'s log-likelihood holds the constant {self.constant:.4f}, which depends on "
             "the counts alone. Its deviance is no test of fit: the model is misspecified.",
             "A person's standard error is the root of person_variance, not of group_variance.",
+            *self.notes,
             *problem.notes,
         ]
         if len(self.fits[1].units) > verification.WHOLE_INVERSE:

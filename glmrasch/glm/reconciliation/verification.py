@@ -1,7 +1,8 @@
 """Model (1)'s estimates against the answers themselves.
 
 The answers are read one to a row, and never through a total, a score or a score group. Of the
-parameter map only the numbers are read, and none of its methods.
+parameter map only the numbers are read, and none of its methods. The same goes for any weights and
+clusters.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.design.problem import Problem
 from glmrasch.design.terms import INTERCEPT
 from glmrasch.glm.form import POISSON, new_family
-from glmrasch.glm.reconciliation.equations import Rows, evaluate
+from glmrasch.glm.reconciliation.equations import Rows, Sample, evaluate
 from glmrasch.glm.reconciliation.fits import ModelFit
 from glmrasch.glm.reconciliation.gaps import Gaps, gap, inverse_gap, seeded_sample, worst
 from glmrasch.glm.reconciliation.meanings import Meanings, threshold_rows
@@ -26,7 +27,7 @@ def against_the_answers(joint: ModelFit, meanings: Meanings) -> Gaps:
     problem, cov = joint.problem, joint.coefficient_cov
     chosen = seeded_sample(len(joint.units), WHOLE_INVERSE)
     rows, family = _rows(problem, joint.family == POISSON), new_family(joint.family)
-    found = evaluate(rows, family, joint.levels, joint.coefficients, cov, chosen)
+    found = evaluate(rows, family, joint.levels, joint.coefficients, cov, chosen, _sample(problem))
     yield "answers: only extremes set aside", _wrongly_set_aside(problem)
 
     constraints = problem.map.constraints
@@ -39,18 +40,27 @@ def against_the_answers(joint: ModelFit, meanings: Meanings) -> Gaps:
     )
     yield "answers: restriction or anchors", worst(obeyed)
 
+    information = lift.T @ (lift.T @ found.information).T
+    scale = np.sqrt(np.abs(information.diagonal()))  # so that a covariate's unit does not matter
+    naive = free_cov if found.products is None else np.linalg.inv(information)
+
     # A score is measured by the Newton step that it calls for, which is in logits.
     steps = (
         (joint.levels, found.level_score / found.level_information),
-        (joint.coefficients, cov @ found.score),
+        (joint.coefficients, lift @ (naive @ (lift.T @ found.score))),
     )
     yield "answers: score equations", worst(gap(at + step, at, 1) for at, step in steps)
 
-    information = lift.T @ (lift.T @ found.information).T
-    scale = np.sqrt(np.abs(information.diagonal()))  # so that a covariate's unit does not matter
-    excess = information @ free_cov
-    excess[np.diag_indices_from(excess)] -= 1
-    yield "answers: information × covariance = I", gap(excess * scale / scale[:, None], 0, 1)
+    if found.products is None:
+        excess = information @ free_cov
+        excess[np.diag_indices_from(excess)] -= 1
+        yield "answers: information × covariance = I", gap(excess * scale / scale[:, None], 0, 1)
+    else:
+        expected, units = (
+            naive @ (lift.T @ (lift.T @ found.products).T) @ naive,
+            np.outer(scale, scale),
+        )
+        yield "answers: sandwich covariance", gap(free_cov * units, expected * units, 1e-3)
 
     of_abilities = (
         gap(joint.level_information / found.level_information, 1),
@@ -59,6 +69,15 @@ def against_the_answers(joint: ModelFit, meanings: Meanings) -> Gaps:
     )
     yield "answers: covariance of the abilities", worst(of_abilities)
     yield "answers: log-likelihood", gap(joint.llf, found.llf, 1)
+
+
+def _sample(problem: Problem) -> Sample | None:
+    """From the weights and clusters as the user gave them."""
+    if (survey := problem.survey) is None:
+        return None
+    rows, weights, clusters = problem.kept_rows, survey.weights, survey.clusters
+    weight = np.ones(len(rows)) if weights is None else (weights / weights.mean()).to_numpy()[rows]
+    return Sample(weight, None if clusters is None else clusters.factorize()[0][rows])
 
 
 def _answers(problem: Problem, persons: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
