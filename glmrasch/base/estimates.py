@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
@@ -132,7 +132,9 @@ class Estimates:
             [self.to_frame(), self.tvalues, self.pvalues, self.conf_int(alpha)], axis=1
         )
 
-    def transform(self, matrix: Matrix, labels: Any, offset: Array | float = 0.0) -> Estimates:
+    def transform(
+        self, matrix: Matrix, labels: Iterable[Hashable], offset: Array | float = 0.0
+    ) -> Estimates:
         """The estimates of `offset + matrix @ params`. A variance of mere rounding becomes 0."""
         cov = matrix @ self.cov @ matrix.T
         fixed = cov.diagonal() <= 1e-14 * (abs(matrix) @ self.bse.to_numpy()) ** 2

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from os import PathLike
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,17 +21,19 @@ from glmrasch.crosschecking.person_verdicts import PersonVerdict, judge_persons
 from glmrasch.crosschecking.result import CrossCheck
 from glmrasch.crosschecking.search import C
 from glmrasch.crosschecking.verdicts import ItemVerdict, Verdict
-from glmrasch.data.table import as_responses, require_right_wrong
+from glmrasch.data.table import Data, as_responses, require_right_wrong
 from glmrasch.errors import RaschError, listed
 from glmrasch.readers.programs.output import Output
 from glmrasch.readers.programs.reading import read_output
 
+Estimated: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
+
 
 def crosscheck(
-    data: Any,
-    output: Any,
+    data: Data,
+    output: Estimated,
     *,
-    persons: Any = None,
+    persons: Estimated | None = None,
     column: str | None = None,
     scale: float | None = None,
 ) -> CrossCheck:
@@ -85,7 +88,7 @@ def crosscheck(
     )
 
 
-def _baseline(data: Any) -> Baseline:
+def _baseline(data: Data) -> Baseline:
     baseline = Baseline(as_responses(data, "A cross-check"))
     require_right_wrong(baseline.data, "A cross-check")
     if baseline.data.has_facets:

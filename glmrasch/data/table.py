@@ -50,7 +50,7 @@ class ScoreTable:
         return by_item(self.items, self.scales)
 
     @classmethod
-    def of(cls, data: Any) -> ScoreTable:
+    def of(cls, data: Data) -> ScoreTable:
         """The table of responses that are in memory."""
         responses = as_responses(data, "Tabulating")
         if responses.has_facets:

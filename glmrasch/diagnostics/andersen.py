@@ -1,13 +1,11 @@
 """Andersen's (1973) test that groups of persons share the same difficulties."""
 
-from typing import Any
-
 import numpy as np
 
-from glmrasch._typing import Array
+from glmrasch._typing import Array, ByPerson
 from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.data.counts import Counts
-from glmrasch.data.table import as_responses
+from glmrasch.data.table import Data, as_responses
 from glmrasch.design.existence.graphs import linked_sets
 from glmrasch.design.existence.screening import LIMIT_BY_STATUS
 from glmrasch.diagnostics.design_check import testable
@@ -15,9 +13,10 @@ from glmrasch.diagnostics.deviance import Pools, excess_within_items, null_momen
 from glmrasch.diagnostics.groups import person_groups
 from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.errors import RaschError
+from glmrasch.models.results import Results
 
 
-def andersen_test(data: Any, by: Any = None) -> ChiSquareTest:
+def andersen_test(data: Data | Results, by: ByPerson | None = None) -> ChiSquareTest:
     """The conditional likelihood ratio of one calibration a group against one for everyone.
 
     `by` is a person covariate or one label a person. By default the persons are split at the

@@ -1,9 +1,7 @@
 """Tests that condition on the score hold only where CMLE does."""
 
-from typing import Any
-
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import ScoreTable, as_data, require_right_wrong
+from glmrasch.data.table import Data, ScoreTable, as_data, require_right_wrong
 from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, warn
 from glmrasch.models.doubts import doubt_for_tests
@@ -20,16 +18,16 @@ def require_simple_sample(result: Results, task: str) -> None:
         )
 
 
-def testable(source: Any, task: str) -> Responses | ScoreTable:
+def testable(source: Data | Results, task: str) -> Responses | ScoreTable:
     """The data of a result, or data. A doubtful design is refused unless a method was named."""
-    is_result = isinstance(source, Results)
-    data = source.data if is_result else as_data(source)
+    result = source if isinstance(source, Results) else None
+    data = source.data if isinstance(source, Results) else as_data(source)
     require_right_wrong(data, task)
-    if is_result:
-        require_simple_sample(source, task)
-    model, problem = (source.model, source.problem) if is_result else (Specification(data), None)
+    if result:
+        require_simple_sample(result, task)
+    model, problem = (result.model, result.problem) if result else (Specification(data), None)
     doubt = doubt_for_tests(model, problem)
-    if doubt and (not is_result or source.reason):
+    if doubt and (result is None or result.reason):
         raise RaschError(f"{doubt} {_ONLY_IF} To run them, give the result of fit('cmle').")
     if doubt:
         warn(f"{doubt} {_ONLY_IF}")

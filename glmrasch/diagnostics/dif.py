@@ -1,14 +1,14 @@
 """Differential item functioning: is an item harder for one group, at the same ability?"""
 
+from collections.abc import Hashable, Iterable
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from glmrasch._typing import Array
+from glmrasch._typing import Array, ByPerson
 from glmrasch.data.counts import Counts
-from glmrasch.data.table import as_responses
+from glmrasch.data.table import Data, as_responses
 from glmrasch.diagnostics import mantel_haenszel as mh
 from glmrasch.diagnostics.design_check import testable
 from glmrasch.diagnostics.fitted import ratio
@@ -17,10 +17,16 @@ from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.diagnostics.residuals import column_labels
 from glmrasch.diagnostics.significance import flagged, holm, two_sided
 from glmrasch.errors import RaschError, listed, quoted
+from glmrasch.models.results import Results
 
 
 def dif(
-    data: Any, by: Any, *, reference: Any = None, anchor_items: Any = None, alpha: float = 0.05
+    data: Data | Results,
+    by: ByPerson,
+    *,
+    reference: Hashable | None = None,
+    anchor_items: Iterable[Hashable] | None = None,
+    alpha: float = 0.05,
 ) -> pd.DataFrame:
     """Compare each item between each `group` and the `reference`, by default the first in order.
 

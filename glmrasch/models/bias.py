@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from glmrasch._typing import Array
 from glmrasch.base.estimates import Estimates
@@ -92,7 +93,7 @@ def _errors(result: Results, truth: pd.DataFrame) -> Iterator[tuple]:
 
 
 def jmle_limit(
-    items: Any, *, spread: float = 2.5, mean: float = 0.0, sd: float = 1.0
+    items: int | ArrayLike, *, spread: float = 2.5, mean: float = 0.0, sd: float = 1.0
 ) -> pd.DataFrame:
     """By item: the true `difficulty`, centred, and the `limit` of JMLE as the persons grow.
 

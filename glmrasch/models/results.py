@@ -122,7 +122,7 @@ class Results(Summarised, Calibration, Estimates):
 
     @property
     def bic(self) -> float:
-        return self._deviance + self.df_model * float(np.log(self.nobs))
+        return self._deviance + self.df_model * float(np.log(max(self.nobs, 1)))
 
     @property
     def _deviance(self) -> float:

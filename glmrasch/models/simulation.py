@@ -1,12 +1,13 @@
 """Data with known parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from glmrasch._typing import Array
+from glmrasch._typing import Array, Categories, Seed
 from glmrasch.base import limits
 from glmrasch.data.categories import Scale, Scales, declared_scales
 from glmrasch.data.cells import DenseCells, blocks
@@ -17,28 +18,29 @@ from glmrasch.errors import RaschError, listed
 from glmrasch.estimators.kernels.categories import Chances
 
 
-def difficulties_of(items: Any, spread: float) -> pd.Series:
+def difficulties_of(items: int | ArrayLike, spread: float) -> pd.Series:
     if isinstance(items, pd.Series):
         return items.astype(float)
-    if np.ndim(items) == 0:
-        limits.ITEMS.check(items)
-        items = np.linspace(-spread, spread, items)
-    return pd.Series(items, [f"I{j + 1}" for j in range(len(items))], dtype=float)
+    values = np.asarray(items)
+    if values.ndim == 0:
+        limits.ITEMS.check(values.item())
+        values = np.linspace(-spread, spread, values.item())
+    return pd.Series(values, [f"I{j + 1}" for j in range(len(values))], dtype=float)
 
 
 def simulate(
-    persons: Any,
-    items: Any,
+    persons: int | ArrayLike,
+    items: int | ArrayLike,
     *,
     spread: float = 2.5,
-    steps: Any = None,
-    categories: Any = None,
+    steps: ArrayLike | Mapping[Hashable, ArrayLike] | None = None,
+    categories: int | Categories | None = None,
     mean: float = 0.0,
     sd: float = 1.0,
     booklets: int = 1,
     booklet_length: int | None = None,
     missing: float = 0.0,
-    seed: Any = None,
+    seed: Seed = None,
 ) -> Responses:
     """Responses that follow the Rasch model.
 
@@ -59,7 +61,8 @@ def simulate(
     600
     """
     rng, difficulty = np.random.default_rng(seed), difficulties_of(items, spread)
-    n_persons, n_items = len(persons) if np.ndim(persons) else persons, len(difficulty)
+    given = np.asarray(persons)
+    n_persons, n_items = len(given) if given.ndim else given.item(), len(difficulty)
     limits.CELLS.check(n_persons * n_items)
     length = (
         min(-(-2 * n_items // max(booklets, 1)), n_items)
@@ -70,7 +73,7 @@ def simulate(
         raise RaschError(
             "Simulation needs 0 ≤ missing < 1, sd ≥ 0, and booklets of 1 to all of the items."
         )
-    ability = np.asarray(persons, float) if np.ndim(persons) else rng.normal(mean, sd, n_persons)
+    ability = given.astype(float) if given.ndim else rng.normal(mean, sd, n_persons)
     scales, thresholds = _thresholds(difficulty, steps, categories)
     answers = _answers(rng, ability, thresholds.to_numpy())
     covariates = pd.DataFrame({"true_ability": ability})

@@ -67,7 +67,7 @@ def summary_of(result: Results, alpha: float, facts: dict[str, str]) -> Summary:
         facts["Ability"] = problem.regression.formula.terms.text
     weighted = ", weighted" * (problem.weight is not None)
     facts["Log-likelihood"] = f"{result.llf:.4f} ({result.fitted_by.likelihood}{weighted})"
-    if result.fitted_by.has_ratio_test and survey is None:
+    if result.fitted_by.has_ratio_test and survey is None and result.nobs:
         facts["AIC, BIC"] = f"{result.aic:.2f}, {result.bic:.2f}"
     facts["Standard errors"] = str(survey or result.fitted_by.errors)
     return Summary.of(f"Rasch model by {result.estimator}", facts, tables, result.notes)

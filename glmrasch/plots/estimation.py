@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glmrasch.data.table import Data
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.glm.reconciliation.reconcile import reconcile
 from glmrasch.glm.reconciliation.result import Reconciliation
@@ -21,7 +22,11 @@ _GROUPS, _PERSONS_A_GROUP, _ITEMS = 8, 5, 12
 
 
 def estimators(
-    comparison: Any, *, against: str | None = None, difference: bool = False, ax: Axes | None = None
+    comparison: Comparison | Data,
+    *,
+    against: str | None = None,
+    difference: bool = False,
+    ax: Axes | None = None,
 ) -> Axes:
     """Each estimator's difficulties against one's, as in the figures of Linacre, Chan and Adams.
 
@@ -50,7 +55,7 @@ def estimators(
     return ax
 
 
-def se_quotient(reconciliation: Any, *, ax: Axes | None = None) -> Axes:
+def se_quotient(reconciliation: Reconciliation | Data, *, ax: Axes | None = None) -> Axes:
     """s.e.(θ)/s.e.(γ) of each score group between the bounds of relation (7).
 
     Takes data or what `reconcile` returns.
@@ -71,7 +76,7 @@ def se_quotient(reconciliation: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def covariance_blocks(reconciliation: Any, *, ax: Axes | None = None) -> Axes:
+def covariance_blocks(reconciliation: Reconciliation | Data, *, ax: Axes | None = None) -> Axes:
     """The inverse information of models (1) and (3), which differ only within score groups.
 
     Takes data or what `reconcile` returns. A group is drawn as wide as its persons, so that the
@@ -124,7 +129,7 @@ def covariance_blocks(reconciliation: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _reconciled(source: Any) -> Reconciliation:
+def _reconciled(source: Reconciliation | Data) -> Reconciliation:
     return source if isinstance(source, Reconciliation) else reconcile(source)
 
 

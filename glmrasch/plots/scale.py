@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,9 @@ def wright_map(result: Results, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def item_curves(result: Results, items: Any = None, *, ax: Axes | None = None) -> Axes:
+def item_curves(
+    result: Results, items: str | Iterable[Hashable] | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Item curves, with the observed proportions of score groups as markers sized by their count.
 
     By default up to five items are picked, from easiest to hardest, and the rest are drawn pale.

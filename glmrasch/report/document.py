@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Lock
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from glmrasch.data.table import as_responses, require_right_wrong
+from glmrasch._typing import ByPerson, Restriction
+from glmrasch.data.table import Data, as_responses, require_right_wrong
+from glmrasch.design.anchors import AnchorsLike
 from glmrasch.diagnostics.groups import person_groups
 from glmrasch.errors import RaschError, counted
 from glmrasch.models.rasch import Rasch
@@ -45,17 +46,17 @@ def _one_at_a_time() -> Iterator[None]:
 
 @_one_at_a_time()
 def render(
-    data: Any,
+    data: Data,
     *,
     method: str | None = None,
     bias_correction: bool = False,
     equivalent_groups: bool = False,
-    restriction: Any = None,
-    anchors: Any = None,
+    restriction: Restriction | None = None,
+    anchors: AnchorsLike | None = None,
     difficulty: str | None = None,
     ability: str | None = None,
     steps: str = "item",
-    by: Any = None,
+    by: ByPerson | None = None,
     title: str = "Rasch calibration",
 ) -> str:
     """One HTML page with no script and no outside file. Save it as UTF-8.

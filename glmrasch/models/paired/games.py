@@ -14,7 +14,7 @@ from glmrasch.base import limits
 from glmrasch.data.coding import code_column
 from glmrasch.data.labels import checked_labels, encode, require_columns
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import as_responses, require_right_wrong
+from glmrasch.data.table import Data, as_responses, require_right_wrong
 from glmrasch.errors import RaschError, listed, quoted
 
 
@@ -117,7 +117,7 @@ def _counts(frame: pd.DataFrame) -> Array:
     return values
 
 
-def to_contests(data: Any) -> pd.DataFrame:
+def to_contests(data: Data) -> pd.DataFrame:
     """Redraw responses as games, in which a person beats an item by passing it.
 
     Fitted as paired comparisons, they give the JMLE of the responses.

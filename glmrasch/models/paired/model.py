@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from glmrasch._typing import Matrix
+from glmrasch._typing import Frame, Matrix, Restriction
 from glmrasch.base.linear import Basis, Constraints, ParameterMap, indicator
 from glmrasch.design.existence import graphs as existence
 from glmrasch.design.existence.refusals import named_sets
@@ -34,7 +34,7 @@ class PairedComparison:
 
     def __init__(
         self,
-        games: Any,
+        games: pd.DataFrame | Games,
         winner: Hashable = "winner",
         loser: Hashable = "loser",
         *,
@@ -47,16 +47,16 @@ class PairedComparison:
         self.games: Games = games
 
     @classmethod
-    def from_wins(cls, table: Any) -> PairedComparison:
+    def from_wins(cls, table: Frame) -> PairedComparison:
         """From a table of how often each row's player beat each column's."""
         return cls(layouts.from_wins(table))
 
     @classmethod
-    def from_contests(cls, contests: Any) -> PairedComparison:
+    def from_contests(cls, contests: pd.DataFrame) -> PairedComparison:
         """From Linacre's Table 3 layout: a row a game, a column a player, 1 won and 0 lost."""
         return cls(layouts.from_contests(contests))
 
-    def fit(self, restriction: Any = None) -> PairedResults:
+    def fit(self, restriction: Restriction | None = None) -> PairedResults:
         """Strengths sum to zero, unless `restriction` gives a player, or weights, as in `Rasch`."""
         games, count = self.games, len(self.games.players)
         origin = make_origin(games.players, restriction)
