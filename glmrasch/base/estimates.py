@@ -66,6 +66,10 @@ class FTest:
         return f"{self.name}: F({degrees}) = {self.statistic:.3f}, p = {self.pvalue:.3g}"
 
 
+class ClusterDegrees(int):
+    """The degrees of freedom of a sandwich: the number of clusters, less one."""
+
+
 def critical_value(alpha: float) -> float:
     """The normal quantile of a two-sided 1 − alpha interval."""
     if not 0 < alpha < 1:
@@ -165,14 +169,18 @@ class Estimates:
         scale = np.where(contrasts.bse > 0, contrasts.bse, 1)
         variances, axes = np.linalg.eigh(contrasts.cov / np.outer(scale, scale))
         gaps, varies = ((contrasts.values - null) / scale) @ axes, variances > 1e-10
+        clustered = isinstance(self.df_t, ClusterDegrees)
+        if clustered and varies.sum() + (not varies.all()) > (self.df_t or 0):
+            raise RaschError("There are too few clusters to test these contrasts together.")
         if not varies.any() or np.abs(gaps[~varies]).max(initial=0) > 1e-6:
-            few = ", or there are too few clusters to test it" * (self.df_t is not None)
-            raise RaschError(f"The restriction or the anchors already settle this hypothesis{few}.")
+            raise RaschError("The restriction or the anchors already settle this hypothesis.")
         statistic = float((gaps[varies] ** 2 / variances[varies]).sum())
         df = int(varies.sum())
         if self.df_t is None:
             return ChiSquareTest("Wald test", statistic, df)
-        return FTest("Wald test", statistic / df, df, self.df_t)
+        # As in Hotelling's test, each further contrast uses up a cluster (Korn and Graubard, 1990).
+        left = self.df_t - (df - 1) * clustered
+        return FTest("Wald test", statistic / df * left / self.df_t, df, left)
 
     def _contrasts(self, hypotheses: Any) -> tuple[Estimates, Array]:
         from patsy import PatsyError

@@ -41,8 +41,8 @@ def aligned(covariates: pd.DataFrame | pd.Series, labels: pd.Index, kind: str) -
 def by_person(covariates: pd.DataFrame, given: Any, option: str) -> pd.Series:
     """One value for each person: from a covariate's name, a Series by label, or values in order."""
     persons = covariates.index
-    if isinstance(given, pd.Series):
-        return aligned(given, persons, "person").iloc[:, 0]
+    if isinstance(given, pd.Series | dict):
+        return aligned(pd.Series(given), persons, "person").iloc[:, 0]
     if np.ndim(given) == 0:
         if given not in covariates.columns:
             raise RaschError(

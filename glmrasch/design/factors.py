@@ -84,7 +84,10 @@ def _plain(column: pd.Series) -> pd.Series:
 
 def _like(column: pd.Series, original: pd.Series) -> Any:
     if not isinstance(original.dtype, pd.CategoricalDtype):
-        return _plain(column).array
+        column = _plain(column)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            raise RaschError(f"The fit has numbers in {quoted(column.name)}, and these are not.")
+        return column.array
     codes, labels = pd.factorize(column)
     positions = original.cat.categories.get_indexer(pd.Index(list(labels), tupleize_cols=False))
     if (positions < 0).any():

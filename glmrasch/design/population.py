@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
@@ -42,6 +43,8 @@ class Spreads:
 
     @classmethod
     def of(cls, data: Responses, name: str) -> Spreads:
+        if not isinstance(name, Hashable):
+            raise RaschError("variance= takes the name of a person covariate, not its values.")
         column = by_person(by_name(data.person_covariates), str(name), "variance")
         limits.SPREADS.check(column.nunique())
         return cls(str(name), pd.Index(list(pd.factorize(column, sort=True)[1])))

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.base.estimates import Estimates
+from glmrasch.base.estimates import ClusterDegrees, Estimates
 from glmrasch.base.linear import ParameterMap
 from glmrasch.data.counts import Counts, Grouping, ScoreGroups
 from glmrasch.data.responses import Responses
@@ -147,9 +147,13 @@ class Problem:
             return Estimates(labels, coefficients, cov, df_t=self.df_t)
         return self.estimates_of(rows, labels, coefficients, cov)
 
-    @property
-    def df_t(self) -> int | None:
-        return self.survey.df if self.survey else None
+    @cached_property
+    def df_t(self) -> ClusterDegrees | None:
+        """Only the clusters of the persons in the fit count."""
+        if self.survey is None or not len(rows := self.kept_rows):
+            return None
+        cluster = self.survey.cluster
+        return ClusterDegrees(len(rows if cluster is None else np.unique(cluster[rows])) - 1)
 
     def estimates_of(
         self, rows: Matrix, labels: pd.Index, coefficients: Array, cov: Array

@@ -11,23 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch.data.categories import key
 from glmrasch.data.labels import require_columns
 from glmrasch.data.responses import Responses
 from glmrasch.design.factors import Factor
 from glmrasch.design.formula import Formula, every_row
+from glmrasch.design.response_rows import by_person, usable_rows, wrong_and_right
 from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.virtual import by_name
-from glmrasch.errors import RaschError, counted, listed, quoted
+from glmrasch.errors import RaschError, listed, quoted
 
 _RANDOM = re.compile(r"(?:^|\+)\s*\(([^()|]*)\|([^()]*)\)\s*(?=[-+]|$)")
-_WRONG_RIGHT = [
-    ("n", "y"),
-    ("no", "yes"),
-    ("false", "true"),
-    ("wrong", "right"),
-    ("incorrect", "correct"),
-]
 _SUPPORTED = (
     "Give one random intercept for the persons, as in 'response ~ 0 + item + (1 | person)', or "
     "name them with groups='person'. Items, raters and covariates are fixed terms, and schools go "
@@ -44,11 +37,18 @@ class ResponseFormula:
     random: bool
     data: Responses
     keys: pd.DataFrame  # by row that was answered: its person, item and facets
+    survey: dict[str, Any]  # any weights and clusters, by person
     difficulty: str
     ability: str | None
     design: Formula  # of the terms as written, on the rows of `keys`
     absorbed: list[tuple[str, ...]]  # the terms of `design` that only stand in for the abilities
     notes: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        """Of the coefficients."""
+        spans = (span for term, span in self.design.spans.items() if term not in self.absorbed)
+        return [name for span in spans for name in self.design.names[span]]
 
     @classmethod
     def read(
@@ -60,30 +60,35 @@ class ResponseFormula:
         facets: list[str],
         categories: Any,
         missing: str,
+        survey: dict[str, Any],
     ) -> ResponseFormula:
         if not isinstance(frame, pd.DataFrame):
             raise RaschError("A formula needs a DataFrame with one row per answer; see gr.to_long.")
         frame = by_name(frame)
         left, right, person = _parts(text, groups)
-        require_columns(frame, [person, *facets, *([] if item is None else [str(item)])])
-        terms, response = Terms(right, list(frame)), _response(left, frame)
-        frame, notes = _complete(frame.assign(**{_ANSWER: response}), terms.reads(), missing)
+        named = [] if item is None else [str(item)]
+        require_columns(frame, [person, *facets, *named])
+        terms, columns = Terms(right, list(frame)), list(frame)
+        survey = {k: by_person(frame, person, v, k) for k, v in survey.items() if v is not None}
+        needed = [*terms.reads(), person, *facets, *(named or ["item"] * ("item" in frame))]
+        frame, response, notes = usable_rows(frame, left, needed, person, survey, missing)
+        if categories is None:
+            categories, notes = wrong_and_right(response, notes)
 
         within = frame[terms.reads()].groupby(frame[person].to_numpy()).nunique().max() > 1
         of_person = set(within.index[~within])
-        names = [str(item)] if item is not None else _item_columns(frame, terms, of_person, facets)
-        keys = pd.DataFrame({"person": frame[person], "item": item_labels(frame, names)})
-        keys = keys.assign(**{name: frame[name].array for name in facets})
-        if keys.duplicated().any():
-            keys["repeat"] = keys.groupby([*keys], observed=True).cumcount().to_numpy()
-        others = frame.drop(
-            columns=[*keys, person, *Terms(left, list(frame)).reads()], errors="ignore"
-        )
+        names = named or _item_columns(frame, terms, of_person, facets)
+        keys = _keys(frame, terms, person, names, facets)
+        evaluated, codes = _learnt_on_the_rows(terms, frame)
+        unread = [
+            name for name in (person, *Terms(left, columns).reads()) if name not in terms.reads()
+        ]
+        added = {name: column.array for name, column in keys.items()}
         data = Responses.from_long(
-            others.assign(**{name: column.array for name, column in keys.items()}),
+            frame.drop(columns=unread).assign(**evaluated, **added, **{_ANSWER: response.array}),
             response=_ANSWER,
             facets=list(keys)[2:],
-            categories=_categories(response) if categories is None else categories,
+            categories=categories,
         )
 
         own = [term for term in terms.factors if term and set(terms.reads(term)) <= of_person]
@@ -96,31 +101,18 @@ class ResponseFormula:
                     f"Remove that, or use a random intercept: (1 | {person})."
                 )
             # With these in the design, patsy leaves out the columns that the abilities span.
-            absorbed = [
-                (),
-                *dict.fromkeys(filter(None, (terms.reading_only(of_person, t) for t in rest))),
-            ]
-            terms = Terms(" + ".join(["1", *_names([*absorbed[1:], *rest])]), list(frame))
-        design = Formula(
-            terms, partial(every_row, frame[terms.reads()].reset_index(drop=True)), as_written=True
-        )
+            parts = dict.fromkeys(terms.reading_only(of_person, term) for term in rest)
+            absorbed = [(), *filter(None, parts)]
+            terms = Terms(" + ".join(["1", *_names([*absorbed[1:], *rest])]), columns)
+        source = partial(every_row, frame[terms.reads()].reset_index(drop=True))
+        design = Formula(terms, source, as_written=True)
         design.require_full_rank()
-        difficulty, ability = " + ".join(_names(rest)) or "1", " + ".join(_names(own)) or None
-        random = groups is None
-        return cls(
-            text,
-            left,
-            person,
-            names,
-            random,
-            data,
-            keys,
-            difficulty,
-            ability,
-            design,
-            absorbed,
-            notes,
+        difficulty, ability = (
+            " + ".join(":".join(codes.get(code, code) for code in term) for term in side)
+            for side in (rest, own)
         )
+        model = difficulty or "1", ability or None, design, absorbed
+        return cls(text, left, person, names, groups is None, data, keys, survey, *model, notes)
 
 
 _ANSWER = "glmrasch response"
@@ -151,46 +143,49 @@ def _parts(text: str, groups: Hashable | None) -> tuple[str, str, str]:
     return left, fixed, random[0][1] if random else str(groups)
 
 
-def _response(left: str, frame: pd.DataFrame) -> pd.Series:
-    """A column as it is, or an expression on the rows that have its columns."""
-    if left.strip("`") in frame:
-        return frame[left.strip("`")]
-    terms = Terms(f"0 + {left}", list(frame))
-    if len(terms.factors) != 1 or len(terms.factors[0]) != 1:
-        raise RaschError(f"The response must be one column or expression, and {left!r} is not.")
-    present = frame[terms.reads()].notna().all(axis=1).to_numpy()
-    values = np.full(len(frame), None)
-    values[present] = Factor(terms, terms.factors[0][0], frame[present]).values
-    return pd.Series(values, frame.index)
-
-
-def _categories(response: pd.Series) -> Any:
-    """Words that plainly mean wrong and right, or a factor's two levels in order, as in R."""
-    seen = set(map(key, response.dropna().unique()))
-    for pair in _WRONG_RIGHT:
-        if seen <= set(pair):
-            return pair
-    is_factor = isinstance(response.dtype, pd.CategoricalDtype) and not seen <= {0, 1}
-    return response.cat.categories if is_factor and len(response.cat.categories) == 2 else None
-
-
-def _complete(
-    frame: pd.DataFrame, names: list[str], missing: str
-) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """The rows with an answer, which need every covariate."""
-    frame = frame[frame[_ANSWER].notna().to_numpy()]
-    gaps = frame[names].isna()
-    lacking, which = gaps.any(axis=1).to_numpy(), listed(gaps.columns[gaps.any()])
-    if not lacking.any():
-        return frame, ()
-    if missing != "drop":
-        raise RaschError(
-            f"There is no value of {which} in row {quoted(frame.index[lacking][0])}. Fill it in, "
-            "or leave such rows out with missing='drop'."
-        )
-    return frame[~lacking], (
-        f"Left out for lack of a value of {which}: {counted(lacking.sum(), 'row')}.",
+def _keys(
+    frame: pd.DataFrame, terms: Terms, person: str, item: list[str], facets: list[str]
+) -> pd.DataFrame:
+    if item == [person]:
+        raise RaschError(f"The column {quoted(person)} cannot hold both persons and items.")
+    for role, columns in (("person", [person]), ("item", item)):
+        if role in terms.reads() and columns != [role]:
+            raise RaschError(f"The column {role!r} is not that of the {role}s here. Rename it.")
+    if frame.get("item", pd.Series(dtype=object)).dtype.kind in "iuf" and any(
+        "item" in term for term in terms.factors
+    ):
+        raise RaschError("The items are numbers, so `item` would be one slope. Write C(item).")
+    keys = pd.DataFrame(
+        {"person": frame[person].array, "item": item_labels(frame, item).array}, frame.index
     )
+    keys = keys.assign(**{name: frame[name].array for name in facets})
+    if keys.duplicated().any():
+        name = "repeat number" if "repeat" in frame else "repeat"
+        keys[name] = keys.groupby([*keys], observed=True).cumcount().to_numpy()
+    return keys
+
+
+def _learnt_on_the_rows(terms: Terms, frame: pd.DataFrame) -> tuple[dict[str, Any], dict[str, str]]:
+    """Columns for the factors that depend on the sample, and the code that reads those instead.
+
+    statsmodels takes a mean or a spline's knots over the rows, and `Rasch` over the persons.
+    """
+    columns: dict[str, Any] = {}
+    codes, count = {}, len(frame)
+    for code in dict.fromkeys(code for term in terms.factors for code in term):
+        if code.isidentifier() or code.startswith(("C(", "Q(")) or not terms.reads([code]):
+            continue
+        rows = frame[terms.reads([code])].reset_index(drop=True)
+        lowest = rows.sort_values(list(rows)).iloc[np.zeros(count // 9 + 1, dtype=np.intp)]
+        values, skewed = (
+            np.asarray(Factor(terms, code, each).values).reshape(len(each), -1)[:count]
+            for each in (rows, pd.concat([rows, lowest], ignore_index=True))
+        )
+        if not np.array_equal(values, skewed):
+            own = {f"{code}[{at}]": column for at, column in enumerate(values.T)}
+            columns |= own
+            codes[code] = f"({' + '.join(f'Q({name!r})' for name in own)})"
+    return columns, codes
 
 
 def _item_columns(

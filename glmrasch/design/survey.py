@@ -31,6 +31,8 @@ class Survey:
                     f"The weight of person {quoted(given.index[bad][0])} is "
                     f"{quoted(given[bad].iloc[0])}. Every person needs a weight of 0 or more."
                 )
+        if isinstance(clusters, str) and clusters == "person":
+            clusters = data.person_covariates.get("person", data.persons.to_series())
         if clusters is not None:
             clusters = by_person(data.person_covariates, clusters, "clusters")
         return cls(weights, clusters)
@@ -43,26 +45,23 @@ class Survey:
                 f"There is no cluster for person {listed(persons[clusters.isna()])}. Give them "
                 "one, or leave them out with missing='drop'."
             )
-        if clusters is not None and clusters.nunique() < 2:
-            raise RaschError("Everyone is in one cluster, and standard errors need two or more.")
         return Survey(weights, clusters)
 
     @property
     def weight(self) -> Array | None:
         """With mean 1, so that their scale does not matter."""
-        return None if self.weights is None else self.weights.to_numpy() / self.weights.mean()
+        if self.weights is None:
+            return None
+        shares = self.weights.to_numpy() / self.weights.max()
+        return shares / shares.mean()
 
     @property
     def cluster(self) -> Array | None:
         return None if self.clusters is None else pd.factorize(self.clusters)[0]
 
-    @property
-    def df(self) -> int | None:
-        """The degrees of freedom of t, which allows for a small number of clusters."""
-        return None if self.clusters is None else self.clusters.nunique() - 1
-
     def __str__(self) -> str:
-        clusters = "clustered by person" if self.df is None else f"for {self.df + 1:,} clusters"
+        count = None if self.clusters is None else counted(self.clusters.nunique(), "cluster")
+        clusters = f"for {count}" if count else "clustered by person"
         return f"sandwich, {'weighted, ' * (self.weights is not None)}{clusters}"
 
 

@@ -5,7 +5,7 @@ from glmrasch.data.table import Data, ScoreTable, as_data, require_right_wrong
 from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, warn
 from glmrasch.models.doubts import doubt_for_tests
-from glmrasch.models.results import Results
+from glmrasch.models.results import Results, as_result
 
 _ONLY_IF = "These tests refit by CMLE, so their p-values hold only in the second case."
 
@@ -16,6 +16,11 @@ def require_simple_sample(result: Results, task: str) -> None:
             f"{task} assumes independent persons of equal weight, so it would be invalid here. Fit "
             "the larger model, such as difficulty='item + item:group', and use its wald_test."
         )
+
+
+def require_equal_weights(result: Results, task: str) -> None:
+    if as_result(result).problem.weight is not None:
+        raise RaschError(f"{task} does not use weights. For this sample's own, fit without them.")
 
 
 def testable(source: Data | Results, task: str) -> Responses | ScoreTable:

@@ -39,6 +39,11 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
     require_right_wrong(larger.data, "A likelihood-ratio test")
     for result in (smaller, larger):
         require_simple_sample(result, "A likelihood-ratio test")
+        if result.problem.spreads:
+            raise RaschError(
+                "The likelihood-ratio test does not cover variance=. Use wald_test, or for the SDs "
+                "population_estimates.wald_test."
+            )
     if not larger.fitted_by.marginal:
         testable(larger, "A likelihood-ratio test")
     name = f"Likelihood-ratio test ({kind})"

@@ -6,6 +6,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.data.responses import Responses
 from glmrasch.diagnostics import mean_squares
+from glmrasch.diagnostics.design_check import require_equal_weights
 from glmrasch.diagnostics.fitted import Fitted, ratio
 from glmrasch.models.results import Results
 
@@ -21,6 +22,7 @@ def reliability(result: Results) -> pd.DataFrame:
     >>> gr.reliability(result)["reliability"].round(2).to_dict()
     {'persons': 0.84, 'items': 0.93}
     """
+    require_equal_weights(result, "Reliability")
     fitted = Fitted(result)
     weights = fitted.size * fitted.measured
     inflation = np.full(len(weights), np.nan)

@@ -9,6 +9,7 @@ from glmrasch.data.cells import SparseCells, unflatten
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.diagnostics.dependence import dependence_p_values
+from glmrasch.diagnostics.design_check import require_equal_weights
 from glmrasch.diagnostics.fitted import Fitted, correlation
 from glmrasch.errors import RaschError
 from glmrasch.models.results import Results, as_result
@@ -82,7 +83,8 @@ def dependent_pairs(result: Results, most: int = 10) -> pd.DataFrame:
 
 
 def _q3(result: Results, adjusted: bool, min_persons: int) -> tuple[Array, Array, pd.Index]:
-    data = as_responses(as_result(result).data, "Q3")
+    require_equal_weights(result, "Q3")
+    data = as_responses(result.data, "Q3")
     values, present = _residuals(result, data, standardised=False)
     x, squares, taken = map(data.counts.cells.matrix, (values, values**2, present.astype(float)))
     n, sums, of_squares = (to_dense(m.T @ taken) for m in (taken, x, squares))

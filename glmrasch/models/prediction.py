@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from glmrasch.models.tables import virtual_difficulties
 if TYPE_CHECKING:
     from glmrasch.models.results import Results
 
+Rows: TypeAlias = pd.DataFrame | pd.Series | Mapping
 Measure = Callable[[Array, slice], Array]
 
 
@@ -75,9 +76,19 @@ def for_rows(
     return pd.Series(values, frame.index, name="predicted")
 
 
+def as_rows(rows: Rows) -> pd.DataFrame:
+    """A frame, a mapping of columns, or one row."""
+    if isinstance(rows, Mapping | pd.Series):
+        columns = dict(rows.items())
+        rows = pd.DataFrame(columns, None if any(map(np.ndim, columns.values())) else [0])
+    if not isinstance(rows, pd.DataFrame) or rows.empty:
+        raise RaschError("Give the rows to predict as a DataFrame with one row or more.")
+    return rows
+
+
 def for_long_frame(result: Results, frame: pd.DataFrame, score: int | None) -> pd.Series:
     """With the columns `person` and `item`, and whatever else the model reads."""
-    if not isinstance(frame, pd.DataFrame) or "item" not in frame or not len(frame):
+    if "item" not in frame:
         raise RaschError(
             "Give the rows to predict as a DataFrame with the columns 'person' and 'item', and any "
             "that the formulas read. To measure new persons from their answers, use gr.score."
@@ -102,6 +113,14 @@ def own_part(result: Results, persons: pd.Series | None, count: int) -> Array:
     """Each person's ability less any population mean. MMLE puts a new person at that mean."""
     ability, population = result.persons["ability"], result.fit.population
     at = np.full(count, -1) if persons is None else ability.index.get_indexer(persons)
+    if (
+        persons is not None
+        and (alike := persons.astype(str).isin(ability.index.astype(str)) & (at < 0)).any()
+    ):
+        raise RaschError(
+            f"The fit has the persons {listed(persons[alike].unique())} under ids of another type, "
+            f"{ability.index.dtype}. Convert them."
+        )
     if population:
         covariates = as_responses(result.data, "Prediction").person_covariates
         ability = ability - result.problem.prior_means(population, by_name(covariates))

@@ -9,6 +9,7 @@ from scipy import sparse
 from glmrasch._typing import Array, Seed
 from glmrasch.base import limits
 from glmrasch.base.linear import Basis, Constraints, ParameterMap
+from glmrasch.data.counts import Counts, Grouping
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.design.virtual import by_name
@@ -36,6 +37,13 @@ def prior(result: Results, data: Responses | None, task: str = "EAP") -> tuple[A
         return population.slopes, population.sds
     covariates = by_name(data.person_covariates)
     return problem.prior_means(population, covariates), problem.prior_sds(population, covariates)
+
+
+def grouped_by_prior(counts: Counts, mean: Array, sd: Array) -> tuple[Grouping, Array, Array]:
+    """Score groups that share a prior too, and each group's."""
+    grouping = counts.group([each for each in (mean, sd) if len(each) > 1])
+    mean, sd = (each[grouping.example] if len(each) > 1 else each for each in (mean, sd))
+    return grouping, mean, sd
 
 
 def _fitted_population(result: Results) -> Population | None:
@@ -71,11 +79,8 @@ def plausible_values(result: Results, draws: int = 10, seed: Seed = None) -> pd.
     if not isinstance(draws, int | np.integer) or draws < 1:
         raise RaschError(f"draws is a whole number from 1 up, not {draws!r}.")
     limits.CELLS.check(len(data.persons) * int(draws))
-    mean, sd = prior(result, data, "A plausible value")
-    grouping = problem.screened.remaining(problem.items.counts).group(
-        [e for e in (mean, sd) if len(e) > 1]
-    )
-    mean, sd = (each[grouping.example] if len(each) > 1 else each for each in (mean, sd))
+    counts = problem.screened.remaining(problem.items.counts)
+    grouping, mean, sd = grouped_by_prior(counts, *prior(result, data, "A plausible value"))
     shares = np.random.default_rng(seed).random((len(data.persons), draws))
     groups, thresholds = grouping.groups, problem.map.basis.apply(result.fit.coefficients)
     values = posterior_quantiles(

@@ -14,6 +14,7 @@ from glmrasch._typing import ByPerson, Categories
 from glmrasch.base.estimates import Estimates
 from glmrasch.base.threads import blas_threads_for
 from glmrasch.data.table import Data, as_responses
+from glmrasch.design.clusters import require_several_clusters
 from glmrasch.design.problem import Problem
 from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, warn
@@ -143,6 +144,7 @@ class Rasch(Specification):
         equivalent_groups &= estimator.marginal
         with blas_threads_for(len(self.items.items)):
             problem = self.problem(estimator.likelihood, equivalent_groups=equivalent_groups)
+            require_several_clusters(problem)
             anyone = len(problem.groups.weight) > 0
             fit = estimator.fit(problem) if anyone else _anchors_alone(problem, estimator)
         shown, model = self._shown(problem, fit), copy(self)

@@ -21,7 +21,7 @@ from glmrasch.design.existence.graphs import linked_sets
 from glmrasch.design.problem import Problem
 from glmrasch.design.response_formula import ResponseFormula, item_labels
 from glmrasch.design.virtual import by_name, require_covariates
-from glmrasch.errors import RaschError
+from glmrasch.errors import RaschError, listed
 from glmrasch.estimators.newton import Fit
 from glmrasch.models import prediction
 from glmrasch.models.calibrated import known_items
@@ -40,6 +40,15 @@ class FormulaResults(Results):
     def nobs(self) -> int:
         return self.n_answers
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        hidden = [name for name in self.model.written.names if name not in self.labels]
+        note = (
+            f"No finite coefficient, because a level was set aside: {listed(hidden)}. If that is "
+            "the reference level, choose another, as in C(item, Treatment('Q2'))."
+        )
+        return (*super().notes, note) if hidden else super().notes
+
     def _by_answer(self, kind: str) -> pd.Series:
         return self._in_rows(prediction.by_answer(self, kind), kind)
 
@@ -49,12 +58,14 @@ class FormulaResults(Results):
         index = self.model.written.keys.index[rows[order]]
         return pd.Series(by_answer[order], index, name=name)
 
-    def predict(self, rows: pd.DataFrame | None = None, *, score: int | None = None) -> pd.Series:
+    def predict(
+        self, rows: prediction.Rows | None = None, *, score: int | None = None
+    ) -> pd.Series:
         """For each row of a frame like the fitted one, or of that: as `Results.predict`."""
         written, problem = self.model.written, self.problem
         if rows is None:
             return self._in_rows(prediction.for_own_answers(self, score), "predicted")
-        frame, names = by_name(pd.DataFrame(rows)), written.design.terms.reads()
+        frame, names = by_name(prediction.as_rows(rows)), written.design.terms.reads()
         require_covariates(list(frame), names)
         if frame[names].isna().any(axis=None):
             raise RaschError("A row to predict lacks a value that the formula reads.")
@@ -93,14 +104,21 @@ class FormulaRasch(Rasch):
         options: dict[str, Any],
     ) -> None:
         names = [facets] if isinstance(facets, str) else list(map(str, facets))
-        written = ResponseFormula.read(formula, frame, groups, item, names, categories, missing)
-        formulas = written.difficulty, written.ability
-        super().__init__(written.data, None, None, *formulas, missing=missing, **options)
+        survey = {name: options.pop(name) for name in ("weights", "clusters")}
+        written = ResponseFormula.read(
+            formula, frame, groups, item, names, categories, missing, survey
+        )
+        options |= {**written.survey, "missing": missing}
+        super().__init__(written.data, None, None, written.difficulty, written.ability, **options)
         rows = pd.MultiIndex.from_frame(written.keys).get_indexer(
             answer_labels(as_responses(self.data, "A formula"))
         )
         vars(self).update(written=written, row_of_answer=rows, endog_names=written.response)
         vars(self).update(notes=(*written.notes, *self.notes))
+
+    @property
+    def exog_names(self) -> list[str]:
+        return self.written.names if self._labels is None else super().exog_names
 
     def fit(
         self,
@@ -155,8 +173,7 @@ class FormulaRasch(Rasch):
     def _shown(self, problem: Problem, fit: Fit) -> Estimates:
         design, (solved, unknown) = self.written.design, self.translation(problem, fit)
         shown = ~(np.abs(design.to_written @ unknown) > 0).any(axis=1)
-        for term in self.written.absorbed:
-            shown[design.spans[term]] = False
+        shown &= np.isin(design.names, self.written.names)
         rows: Matrix = (design.to_written @ solved)[shown]
         return problem.estimates_of(rows, pd.Index(design.names)[shown], *_parameters(fit))
 

@@ -270,7 +270,7 @@ class Results(Summarised, Calibration, Estimates):
         return joint._contrasts(hypotheses)
 
     def predict(
-        self, rows: pd.DataFrame | None = None, *, score: int | None = None
+        self, rows: prediction.Rows | None = None, *, score: int | None = None
     ) -> pd.DataFrame | pd.Series:
         """The expected score or, given `score`, the probability of that one.
 
@@ -281,7 +281,7 @@ class Results(Summarised, Calibration, Estimates):
         """
         if rows is None:
             return prediction.for_own_persons(self, score)
-        return prediction.for_long_frame(self, rows, score)
+        return prediction.for_long_frame(self, prediction.as_rows(rows), score)
 
     @property
     def fittedvalues(self) -> pd.Series:

@@ -23,7 +23,7 @@ from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.posterior import expected_abilities
 from glmrasch.models.calibrated import Calibrated, known_items, on_new_data, sets_of
-from glmrasch.models.priors import prior
+from glmrasch.models.priors import grouped_by_prior, prior
 from glmrasch.models.results import Results, as_result
 from glmrasch.models.tables import item_measures, measure_table, virtual_difficulties
 
@@ -50,8 +50,7 @@ def score(
     raw, columns = on_new_data(result.problem, result.fit.coefficients, data)
     counts = columns.remaining(raw)
     mean, sd = prior(result, data) if method == "eap" else np.zeros((2, 1))
-    grouping = counts.group([each for each in (mean, sd) if len(each) > 1])
-    mean, sd = (each[grouping.example] if len(each) > 1 else each for each in (mean, sd))
+    grouping, mean, sd = grouped_by_prior(counts, mean, sd)
     groups = grouping.groups
     table = _abilities(groups.cells, groups.score, columns.thresholds, method, mean, sd)
     table = table.take(grouping.group_of).set_axis(data.persons)

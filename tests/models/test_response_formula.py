@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import patsy
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -196,3 +197,77 @@ def test_a_missing_covariate_drops_rows_only_on_request():
 def test_refusals(formula, groups, method, message):
     with pytest.raises(gr.RaschError, match=message):
         gr.Rasch.from_formula(formula, LONG, groups).fit(method)
+
+
+def random_intercept(terms, frame=FEW, **options):
+    return gr.Rasch.from_formula(f"response ~ {terms} + (1 | person)", frame, **options).fit()
+
+
+def test_weights_and_clusters_go_by_row():
+    frame = FEW.reset_index(drop=True).eval("school = person % 9")
+    named = random_intercept("btype", frame, weights="anger", clusters="school").to_frame()
+    for form in (pd.Series, np.array):
+        survey = {"weights": form(frame["anger"]), "clusters": form(frame["school"])}
+        close(random_intercept("btype", frame, **survey).to_frame(), named)
+    with pytest.raises(gr.RaschError, match="same in all of a person's rows"):
+        random_intercept("btype", clusters="item")
+    with pytest.raises(gr.RaschError, match="one value for each row"):
+        random_intercept("btype", weights=VERBAL.person_covariates["anger"])
+
+
+def test_rows_of_weight_zero_take_no_reference_level_with_them():
+    frame = FEW.eval("school = person % 3").eval("w = 1 * (school > 0)")
+    found, expected = (
+        random_intercept("C(school)", rows, weights="w") for rows in (frame, frame.query("w > 0"))
+    )
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
+
+
+@pytest.mark.parametrize(
+    "words", [("wrong", "correct"), ("error", "correct"), ("omitted", "correct"), ("a", "b")]
+)
+def test_words_are_read_by_their_meaning_before_their_order(words):
+    frame = FEW.assign(response=pd.Categorical(np.array(words)[FEW["response"]]))
+    result = random_intercept("btype", frame)
+    close(result.params, random_intercept("btype").params)
+    assert any("counts" in note for note in result.notes) == (words[0] in ("omitted", "a"))
+
+
+@pytest.mark.parametrize("term", ["bs(anger, df=4)", "I(anger.rank())", "standardize(anger)"])
+def test_transforms_are_learnt_on_the_rows_as_in_statsmodels(term):
+    columns = patsy.dmatrix(f"0 + {term}", FEW, return_type="dataframe")
+    names = [f"x{at}" for at in range(columns.shape[1])]
+    frame = FEW.join(columns.set_axis(names, axis=1))
+    result = random_intercept(f"btype + {term}")
+    close(
+        result.to_frame(), random_intercept(" + ".join(["btype", *names]), frame).to_frame(), 1e-7
+    )
+    close(result.predict(FEW), result.fittedvalues)
+
+
+def test_columns_may_have_any_part():
+    close(
+        gr.Rasch.from_formula("I(response * anger > 0) ~ anger + (1 | person)", FEW).fit().params,
+        random_intercept("anger").params,
+    )
+    twice = pd.concat([FEW.assign(repeat=0.0), FEW.assign(repeat=1.0)])
+    close(random_intercept("btype + repeat", twice).params["repeat"], 0)
+    with pytest.raises(gr.RaschError, match=r"Write C\(item\)"):
+        random_intercept("item", FEW.assign(item=pd.factorize(FEW["item"])[0]))
+    with pytest.raises(gr.RaschError, match="Rename it"):
+        random_intercept("item", item="btype")
+
+
+def test_a_lost_reference_level_is_explained():
+    frame = FEW.assign(response=FEW["response"] | (FEW["item"] == FEW["item"].min()))
+    result = gr.Rasch.from_formula("response ~ item", frame, groups="person").fit()
+    assert any("reference level" in note for note in result.notes)
+
+
+def test_rows_to_predict_in_other_forms():
+    result, row = random_intercept("btype + anger"), FEW.iloc[0]
+    for given in (row, row.to_dict(), FEW.head(1).to_dict("list")):
+        close(result.predict(given), result.fittedvalues.head(1))
+    for bad in (FEW.head(0), FEW.assign(anger="high"), FEW.astype({"person": str})):
+        with pytest.raises(gr.RaschError):
+            result.predict(bad)

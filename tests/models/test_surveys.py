@@ -203,3 +203,62 @@ def test_plausible_values_have_the_populations_spread(method):
         gr.Rasch(wide).fit(method, bias_correction=method == "jmle"), seed=0
     )
     close([draws.stack().mean(), draws.stack().std()], [0, 1.3], 0.05)
+
+
+@pytest.mark.parametrize("clustered", [True, False])
+def test_a_wald_test_of_many_contrasts_holds_its_size(clustered):
+    rng, rejected, contrasts = np.random.default_rng(0), 0, np.diff(np.eye(10), axis=0)
+    size = 400 if clustered else 30
+    for _ in range(200):
+        survey = {"clusters": np.arange(size) % 20} if clustered else {"weights": np.ones(size)}
+        result = gr.Rasch(gr.simulate(size, 10, spread=0, seed=rng), **survey).fit("cmle")
+        rejected += result.wald_test(contrasts).pvalue < 0.05
+    assert rejected <= 17  # which a true 5% exceeds once in 80
+
+
+def test_only_the_clusters_in_the_fit_count():
+    extreme = gr.Rasch(VERBAL).fit().persons["status"] != "estimated"
+    apart = np.where(extreme, -1 - np.arange(316), np.arange(316) % 12)
+    result = gr.Rasch(VERBAL, clusters=apart).fit()
+    assert result.wald_test(np.eye(24)[:3]).df_denom == 12 - 3
+    with pytest.raises(gr.RaschError, match="too few clusters"):
+        result.wald_test(np.eye(24)[:12])
+    with pytest.raises(gr.RaschError, match="in one cluster"):
+        gr.Rasch(VERBAL, clusters=np.minimum(apart, 0)).fit()
+
+
+def test_an_estimate_from_one_cluster_is_refused():
+    school = np.arange(316) % 4
+    data = VERBAL.with_covariates(PERSONS.assign(school=school))
+    for model in (
+        {"ability": "C(school)"},
+        {"variance": "school"},
+        {"difficulty": "item * C(school) - C(school)"},
+    ):
+        with pytest.raises(gr.RaschError, match="single cluster"):
+            gr.Rasch(data, clusters="school", **model).fit("mmle")
+    wide = VERBAL.to_frame().astype(float)
+    wide.loc[school > 0, "S1DoShout"] = np.nan
+    with pytest.raises(gr.RaschError, match="'S1DoShout' rests on a single cluster"):
+        gr.Rasch(wide, clusters=school).fit("cmle")
+
+
+def test_weights_and_clusters_in_other_forms():
+    expected = gr.Rasch(VERBAL, weights="anger").fit().bse
+    for survey in (
+        {"weights": PERSONS["anger"].to_dict()},
+        {"weights": PERSONS["anger"] * 1e306, "clusters": "person"},
+    ):
+        close(gr.Rasch(VERBAL, **survey).fit().bse, expected)
+
+
+def test_what_would_ignore_the_model_is_refused():
+    weighted = gr.Rasch(VERBAL, weights="anger").fit()
+    for diagnostic in (gr.reliability, gr.q3):
+        with pytest.raises(gr.RaschError, match="does not use weights"):
+            diagnostic(weighted)
+    one, two = (gr.Rasch(VERBAL, ability="gender", variance=v).fit() for v in (None, "gender"))
+    with pytest.raises(gr.RaschError, match="does not cover variance"):
+        gr.lr_test(one, two)
+    test = two.population_estimates.wald_test("sd[F] = sd[M]")
+    assert test.statistic == pytest.approx(2 * (two.llf - one.llf), rel=0.1)
