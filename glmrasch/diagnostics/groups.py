@@ -9,16 +9,10 @@ from glmrasch._typing import Array
 from glmrasch.data.labels import aligned
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, counted, listed, quoted
-from glmrasch.models.results import Results
 
 # Past this many groups, small ones are a sign of a continuous covariate.
 _FEW_GROUPS = 10
 _SMALL_GROUP = 30
-
-
-def data_of(source: Any) -> Any:
-    """A result stands for its data."""
-    return source.data if isinstance(source, Results) else source
 
 
 def person_groups(data: Responses, by: Any) -> tuple[Array, pd.Index]:
