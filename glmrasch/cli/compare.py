@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DONE, Job
-from glmrasch.cli.model_flags import MODEL, add_flags, given
+from glmrasch.cli.model_flags import MODEL, add_flags
 from glmrasch.models.comparison import compare
 
 FORMATS = ("text", "csv", "json")
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
-    result = compare(job.responses(), **given(arguments, *MODEL, "equivalent_groups"))
+    result = compare(job.responses(), **job.keywords(*MODEL, "equivalent_groups"))
     parts = ("reference", "refusals", "agreement", "items")
     document = {name: getattr(result, name) for name in parts}
     absent = [f"No {method}: {reason}" for method, reason in result.refusals.items()]

@@ -13,6 +13,7 @@ from glmrasch.glm.builders import glm_form
 from glmrasch.glm.frames import to_grouped, to_long
 from glmrasch.readers.options import spelled
 from glmrasch.readers.scales import of_scores
+from glmrasch.readers.selection import natural_order
 from glmrasch.writers.rscript import FITS, r_script
 from glmrasch.writers.winsteps import winsteps_control
 
@@ -69,11 +70,12 @@ def run(arguments: Namespace) -> int:
     return DONE
 
 
-def _say_how_to_read(data: Responses) -> None:
+def _say_how_to_read(data: Responses, items: list[Any]) -> None:
     """The file holds scores, whatever the codes were and whichever items were reversed."""
     options = {}
     if data.scales and data.counts.cells.steps.most > 1:
-        options["categories"] = of_scores([str(item) for item in data.items], data.scales)
+        scales = dict(zip(data.items, data.scales, strict=True))
+        options["categories"] = of_scores({str(item): scales[item] for item in items})
     if data.has_facets:
         options["facets"] = ",".join(map(str, data.facets))
     if options:
@@ -83,7 +85,7 @@ def _say_how_to_read(data: Responses) -> None:
 def _wide(data: Responses) -> pd.DataFrame:
     if data.has_facets:
         raise RaschError("A wide table has no place for facets. Write the long frame instead.")
-    _say_how_to_read(data)
+    _say_how_to_read(data, list(data.items))
     return pd.concat([data.person_covariates, data.to_frame().astype("Int8")], axis=1)
 
 
@@ -92,7 +94,7 @@ def _deliver_everyone(job: Job, is_long: bool) -> None:
     data = job.responses() if is_long else job.counts()
     frame, model = (to_long(data), 2) if is_long else (to_grouped(data), 3)
     if isinstance(data, Responses) and is_long:
-        _say_how_to_read(data)
+        _say_how_to_read(data, sorted(frame["item"].unique(), key=natural_order))
     recipe = {}
     try:
         require_right_wrong(data, "A binomial GLM")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from glmrasch.base.summary import Summary
 from glmrasch.cli.job import DONE, Job
-from glmrasch.cli.model_flags import FITTING, MODEL, add_flags, given
+from glmrasch.cli.model_flags import FITTING, MODEL, add_flags
 from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.models.rasch import Rasch
 from glmrasch.models.results import Results
@@ -32,13 +32,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
-    keywords = given(arguments, *MODEL, "ability")
+    keywords = job.keywords(*MODEL, "ability")
     banked = None if keywords["anchors"] is None else keywords["anchors"].attrs["method"]
     estimator = ESTIMATORS.get(arguments.method or str(banked))
     needs_rows = arguments.persons or arguments.difficulty or arguments.ability
-    needs_rows = needs_rows or arguments.steps not in ("item", "common")
+    needs_rows = needs_rows or keywords["steps"] not in ("item", "common")
     data = job.responses() if needs_rows or (estimator and estimator.needs_rows) else job.counts()
-    result = Rasch(data, **keywords).fit(**given(arguments, *FITTING))
+    result = Rasch(data, **keywords).fit(**job.keywords(*FITTING))
     persons = result.persons if arguments.persons else None
 
     def text() -> str:

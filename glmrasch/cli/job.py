@@ -11,11 +11,12 @@ from typing import Any
 import pandas as pd
 
 from glmrasch._version import __version__
+from glmrasch.cli.model_flags import given
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable
 from glmrasch.readers.layout.wide import WideFile
 from glmrasch.readers.options import Options
-from glmrasch.readers.reading import open_file
+from glmrasch.readers.reading import open_file, responses_of
 from glmrasch.readers.tabulation import tabulate_file
 from glmrasch.writers.files import check_target, write_whole
 from glmrasch.writers.tables import as_csv, as_json
@@ -36,20 +37,42 @@ class Job:
             ending if ending in arguments.formats else arguments.formats[0]
         )
         self.progress = False if arguments.quiet else None
-        given = {each.name: getattr(arguments, each.name) for each in fields(Options)}
-        self.file = open_file(arguments.file, Options.of(given))
-        inputs = arguments.file, self.file.sheet.data_file, arguments.anchors, *other_inputs
-        self.inputs = [path.expanduser() for path in inputs if path]
+        options = {each.name: getattr(arguments, each.name) for each in fields(Options)}
+        self.file = open_file(arguments.file, Options.of(options))
+        self.arguments = arguments
+        covariates = arguments.person_covariates, arguments.item_covariates
+        inputs = arguments.file, arguments.anchors, *self.file.sheet.other_files, *covariates
+        self.inputs = [Path(path).expanduser() for path in (*inputs, *other_inputs) if path]
         if self.output:
             check_target(self.output, self.inputs)
 
     def responses(self) -> Responses:
-        return self.file.responses()
+        return responses_of(self.file)
+
+    def keywords(self, *names: str) -> dict[str, Any]:
+        """The flags as keywords. A control file's model stands in for those that are not given."""
+        keywords = given(self.arguments, *names)
+        for name, value in self.file.sheet.model.items():
+            if name in keywords and keywords[name] is None:
+                keywords[name] = value
+                told = (
+                    "its anchors, as a JMLE calibration"
+                    if name == "anchors"
+                    else f"--steps {value}"
+                )
+                note("As the control file asks: %s.", told)
+        if "steps" in keywords:
+            keywords["steps"] = keywords["steps"] or "item"
+        return keywords
 
     def counts(self) -> Responses | ScoreTable:
         """The data, for work that needs no person's row. A large file is counted in chunks."""
         file = self.file
-        if isinstance(file, WideFile) and (file.n_cells > STREAMED_CELLS or file.roles.count):
+        if (
+            isinstance(file, WideFile)
+            and file.streams
+            and (file.n_cells > STREAMED_CELLS or file.roles.count)
+        ):
             note("Counting by score group, without keeping the rows.")
             return tabulate_file(file, self.progress)
         return self.responses()

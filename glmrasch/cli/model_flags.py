@@ -20,7 +20,6 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "difficulty": {"metavar": "FORMULA", "help": "explain difficulty, as in 'item + item:gender'"},
     "steps": {
         "metavar": "WHO",
-        "default": "item",
         "help": "who shares steps: item (partial credit, the default), common (rating scale), "
         "or an item covariate or facet",
     },

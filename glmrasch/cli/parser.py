@@ -47,7 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
             "file",
             metavar="FILE",
             type=Path,
-            help="responses: CSV, TSV, Excel, Parquet, SPSS, Stata or a Winsteps control file",
+            help="responses: CSV, TSV, Excel, Parquet, SPSS, Stata or Winsteps; - is stdin",
         )
         module.add_arguments(command)
         _add_output_flags(command, module.FORMATS)
@@ -70,7 +70,9 @@ def _add_reading_flags(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("reading FILE, where it cannot be told")
     for name, annotation in get_type_hints(Options, include_extras=True).items():
         value, meaning = annotation.__metadata__
-        group.add_argument(f"--{name}", metavar=value, help=meaning, action=_Gather)
+        group.add_argument(
+            f"--{name.replace('_', '-')}", metavar=value, help=meaning, action=_Gather
+        )
 
 
 class _Gather(argparse.Action):

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DISAGREED, DONE, Job
-from glmrasch.cli.model_flags import MODEL, add_flags, given
+from glmrasch.cli.model_flags import MODEL, add_flags
 from glmrasch.glm.reconciliation.result import reconcile
 
 FORMATS = ("text", "csv", "json")
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
-    result = reconcile(job.responses(), **given(arguments, *MODEL, "engine"))
+    result = reconcile(job.responses(), **job.keywords(*MODEL, "engine"))
     parts = ("ok", "checks", "models", "items", "scores")
     document = {name: getattr(result, name) for name in parts}
     passed = f"{result.checks['ok'].sum()} of {len(result.checks)} checks pass."

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DONE, Job
-from glmrasch.cli.model_flags import FITTING, MODEL, add_flags, given
+from glmrasch.cli.model_flags import FITTING, MODEL, add_flags
 
 FORMATS = ("html",)
 EXAMPLES = ("exam.xlsx -o exam.html", "exam.sav --method cmle --by gender -o exam.html")
@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> int:
     from glmrasch.report import render  # only this command pays for the plots' imports
 
     job = Job(arguments)
-    keywords = given(arguments, *MODEL, *FITTING, "ability", "by")
+    keywords = job.keywords(*MODEL, *FITTING, "ability", "by")
     title = arguments.title or f"Rasch calibration of {arguments.file.name}"
     job.write([render(job.responses(), title=title, **keywords)])
     return DONE

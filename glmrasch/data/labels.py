@@ -8,6 +8,15 @@ import pandas as pd
 from glmrasch.errors import RaschError, listed, quoted
 
 
+def as_pandas(table: Any) -> Any:
+    """A polars or Arrow table as a DataFrame with its column names. Anything else as it is."""
+    if isinstance(table, pd.DataFrame | pd.Series):  # whose labels would pass for attributes
+        return table
+    if hasattr(table, "get_columns"):  # polars' own conversion would need pyarrow
+        return pd.DataFrame({column.name: column.to_numpy() for column in table.get_columns()})
+    return table.to_pandas() if hasattr(table, "column_names") else table
+
+
 def checked_labels(labels: pd.Index, kind: str) -> pd.Index:
     """Distinct labels with none missing, as a flat index named `kind`."""
     labels = labels.to_flat_index()
@@ -23,7 +32,9 @@ def checked_labels(labels: pd.Index, kind: str) -> pd.Index:
 
 def aligned(covariates: pd.DataFrame | pd.Series, labels: pd.Index, kind: str) -> pd.DataFrame:
     """The covariates' rows for `labels`, matched by label."""
-    frame = pd.DataFrame(covariates)
+    frame = pd.DataFrame(converted := as_pandas(covariates))
+    if converted is not covariates and kind in frame:  # such tables have no index
+        frame = frame.set_index(kind)
     frame.index = checked_labels(frame.index, kind)
     if not frame.columns.is_unique:
         repeated = frame.columns[frame.columns.duplicated()]

@@ -17,7 +17,7 @@ from glmrasch.data.categories import Scales, by_item, declared_scales, described
 from glmrasch.data.cells import DenseCells, distinct, from_coordinates, unflatten
 from glmrasch.data.coding import code_frame, code_long
 from glmrasch.data.counts import Counts
-from glmrasch.data.labels import aligned, checked_labels, encode, require_columns
+from glmrasch.data.labels import aligned, as_pandas, checked_labels, encode, require_columns
 from glmrasch.errors import RaschError, counted, listed, quoted
 
 
@@ -45,6 +45,7 @@ class Responses(Frozen):
     counts: Counts
     column_item: Array
     scales: Scales
+    source: str | None = None  # the file that the data were read from, and its columns' roles
 
     def __init__(
         self,
@@ -113,7 +114,14 @@ class Responses(Frozen):
         kept = {k: frame for k, frame in self._covariates.items() if replaced.get(k) is None}
         labels = self._persons, self._items, self.scales
         data = _blank()._set(*labels, self.counts, self.column_item, **kept)
+        vars(data)["source"] = self.source
         return data._attach(person_covariates, item_covariates)
+
+    def with_source(self, source: str) -> Responses:
+        """The same data, with a note on where they came from."""
+        data = self.with_covariates()
+        vars(data)["source"] = source
+        return data
 
     @property
     def persons(self) -> pd.Index:
@@ -197,7 +205,7 @@ class Responses(Frozen):
         column becomes a covariate of the person or of the item where it is constant within them,
         and otherwise of the response. `categories` and `reverse` are those of `Responses`.
         """
-        if not isinstance(long, pd.DataFrame):
+        if not isinstance(long := as_pandas(long), pd.DataFrame):
             raise RaschError(f"Long data must be a DataFrame, not {type(long).__name__}.")
         facets = [facets] if isinstance(facets, str) else list(() if facets is None else facets)
         keys = [person, item, *facets]
@@ -286,7 +294,9 @@ class Responses(Frozen):
         persons, items, answers = (counted(*size) for size in sizes)
         names = self.covariate_names
         covariates = f"; covariates {listed(names)}" if names else ""
-        return f"<Responses: {persons}, {items}{described(self.scales)}, {answers}{covariates}>"
+        sizes_told = f"{persons}, {items}{described(self.scales)}, {answers}"
+        source = f"\n {self.source}" if self.source else ""
+        return f"<Responses: {sizes_told}{covariates}{source}>"
 
 
 def _blank() -> Responses:
@@ -294,7 +304,7 @@ def _blank() -> Responses:
 
 
 def as_frame(wide: Any) -> pd.DataFrame:
-    if isinstance(wide, pd.DataFrame):
+    if isinstance(wide := as_pandas(wide), pd.DataFrame):
         return wide
     if sparse.issparse(wide):
         raise RaschError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -14,7 +14,7 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.data.categories import RIGHT_WRONG, Scale, declared_scales, key
-from glmrasch.errors import RaschError, counted, listed
+from glmrasch.errors import RaschError
 from glmrasch.readers.labels import MISSING_MARKS, cleaned
 from glmrasch.readers.options import Options, as_list
 from glmrasch.readers.scales import declared_for
@@ -53,6 +53,13 @@ class Coding:
 
     def meaning(self, code: str) -> int:
         """The meaning of a token. Under a key, any other choice of its kind is wrong."""
+        return self._remembered(code)
+
+    @cached_property
+    def _remembered(self) -> Callable[[str], int]:
+        return lru_cache(maxsize=1024)(self._meaning)
+
+    def _meaning(self, code: str) -> int:
         for spelling in (code, self.value_labels.get(code, code)):
             if (known := self.codes.get(key(spelling))) is not None:
                 return known
@@ -64,6 +71,10 @@ class Coding:
         same_kind = code.isdigit() == choice.isdigit() and code[0].isalnum()
         is_word = len(choice) > 1 and not choice.isdigit()
         return WRONG if same_kind and (len(code) <= len(choice) or is_word) else STRAY
+
+    @property
+    def is_open(self) -> bool:
+        return self.scale is not None and self.scale.open
 
     @cached_property
     def keeps_missing_marks(self) -> bool:
@@ -167,31 +178,3 @@ def _codes(options: Options, scale: Scale | None, has_key: bool) -> dict[Any, in
             )
         named = {code: scale.top if at == WRONG else at for code, at in named.items()}
     return dict.fromkeys(MISSING_MARKS, MISSING) | places | named
-
-
-def key_entries(key: Any) -> list[Any]:
-    """The right choices in order, from 'BADC', 'B,A,D,C', a sequence or a mapping."""
-    if isinstance(key, Mapping | pd.Series):
-        return [choice for _, choice in key.items()]
-    if isinstance(key, str | int) and "," not in str(key):
-        return list("".join(str(key).split()))
-    return as_list(key)
-
-
-def keys_for(items: Sequence[str], key: Any) -> dict[str, Sequence[str]]:
-    """The tokens of each item's right choices."""
-    if key is None:
-        return {}
-    entries = key_entries(key)
-    if isinstance(key, Mapping | pd.Series):
-        by_item = {cleaned(item): choice for item, choice in key.items()}
-        entries = [by_item.get(item) for item in items]
-    elif len(entries) != len(items):
-        raise RaschError(
-            f"The key has {counted(len(entries), 'choice')} for {counted(len(items), 'item')} "
-            f"({listed(items)}). Correct the key, or name the items with items= (--items)."
-        )
-    tokens = [token(entry) for entry in entries]
-    if keyless := [i for i, t in zip(items, tokens, strict=True) if t in MISSING_MARKS]:
-        raise RaschError(f"The key has no choice for {listed(keyless)}.")
-    return {item: (choice,) for item, choice in zip(items, tokens, strict=True)}

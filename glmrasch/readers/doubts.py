@@ -31,5 +31,5 @@ def asking(where: str, doubts: Sequence[Doubt], given: Options) -> RaschError:
     else:
         lines = [f"{where} leaves {len(doubts)} things open:", *(f"- {d.text}" for d in doubts)]
     if line:
-        lines.append(f"If so, give {spelled(**line)}.")
+        lines.append(f"For the likeliest reading, give {spelled(**line)}.")
     return RaschError((" " if len(doubts) == 1 else "\n").join(lines))

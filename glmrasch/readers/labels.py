@@ -3,6 +3,8 @@
 import logging
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -48,6 +50,20 @@ def cleaned_column(cells: Array) -> Array:
     if joined.isascii() and not any(mark in joined for mark in " '\t\n"):
         return cells.astype(object, copy=False)
     return np.array([cleaned(value) for value in values], dtype=object)
+
+
+def tally(cells: Array) -> Counter[str]:
+    """The cells as text, with how often each occurs."""
+    pairs: Iterable[tuple[Any, int]]
+    if cells.dtype.kind in "OUM":
+        pairs = Counter(cells.tolist()).items()
+    else:
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        pairs = zip(distinct, np.bincount(codes).tolist(), strict=True)
+    counts: Counter[str] = Counter()
+    for cell, count in pairs:
+        counts[cleaned(cell)] += count
+    return counts
 
 
 def as_labels(texts: Array) -> pd.Index:

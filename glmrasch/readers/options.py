@@ -17,6 +17,7 @@ class Options:
         Any, "COLUMNS", "the item columns: names, ranges (Q1:Q20) or patterns (Q*)"
     ] = None
     covariates: Annotated[Any, "COLUMNS", "columns that are not items"] = None
+    exclude: Annotated[Any, "ITEMS", "items or other columns to leave out"] = None
     categories: Annotated[
         Any, "CODES", "ordered categories: 1:5, low,mid,high, scores, or 'Q1:Q9=1:5;Essay=0:6'"
     ] = None
@@ -24,14 +25,21 @@ class Options:
     missing: Annotated[Any, "CODES", "codes that mean not answered, such as 9,99"] = None
     correct: Annotated[Any, "CODES", "codes that mean correct, in place of 1"] = None
     wrong: Annotated[Any, "CODES", "codes that mean wrong"] = None
-    key: Annotated[Any, "KEY", "the right choice for each item: BADC, B,A,D,C or Q1=B,Q2=A"] = None
+    key: Annotated[Any, "KEY", "the right choice for each item: BADC, 'B,A|C,D' or Q1=B,Q2=A"] = (
+        None
+    )
+    form: Annotated[Any, "COLUMN", "the column that says which key scores a person"] = None
     strings: Annotated[Any, "COLUMN", "the column that holds one response string a person"] = None
     count: Annotated[Any, "COLUMN", "the column that counts the persons with each pattern"] = None
     item: Annotated[Any, "COLUMN", "long layout: the column that names the item"] = None
     response: Annotated[Any, "COLUMN", "long layout: the column that holds the response"] = None
     facets: Annotated[
-        Any, "COLUMNS", "long layout: columns, such as a rater, that complete the key"
+        Any, "COLUMNS", "columns, such as a rater, that tell a person's rows apart"
     ] = None
+    attempt: Annotated[Any, "first|last", "which of repeated rows counts"] = None
+    rows: Annotated[Any, "persons|items", "what the rows of a wide table are"] = None
+    person_covariates: Annotated[Any, "PATH", "a table with one row a person"] = None
+    item_covariates: Annotated[Any, "PATH", "a table with one row an item"] = None
     positions: Annotated[Any, "FIELDS", "fixed-width text, as in 'id 1-5 responses 7-26'"] = None
     header: Annotated[Any, "ROW", "the number of the header row; 0 if there is none"] = None
     skip: Annotated[Any, "ROWS", "the numbers of rows to leave out"] = None
@@ -48,6 +56,9 @@ class Options:
             raise RaschError(
                 f"There is no option {listed(unknown)}. There are {listed(names, 30)}."
             )
+        for name, choices in (("attempt", ("first", "last")), ("rows", ("persons", "items"))):
+            if given.get(name) not in (None, *choices):
+                raise RaschError(f"{name}= is one of {listed(choices)}, not {given[name]!r}.")
         key = given.get("key")
         if isinstance(key, str) and "=" in key:
             given = given | {"key": dict(part.rpartition("=")[::2] for part in as_list(key))}

@@ -1,42 +1,69 @@
-"""A file → responses."""
+"""A file or a frame → responses."""
 
 import logging
-from os import PathLike
 from typing import Any
 
 from glmrasch.data.responses import Responses
+from glmrasch.errors import counted
 from glmrasch.readers.formats.opening import open_sheet
 from glmrasch.readers.layout.column import Column
+from glmrasch.readers.layout.covariates import with_other_covariates
 from glmrasch.readers.layout.long import LongFile
-from glmrasch.readers.layout.roles import find_roles
 from glmrasch.readers.layout.wide import WideFile
 from glmrasch.readers.options import Options
 
+_note = logging.getLogger("glmrasch").info
 
-def read(path: str | PathLike[str], **options: Any) -> Responses:
-    """The responses in a CSV, TSV, Excel, Parquet, SPSS, Stata or Winsteps control file.
 
-    The layout and the role of each column are worked out, and logged at INFO by the logger
-    "glmrasch". Where a wrong guess would change the numbers, the file is refused with the place,
-    the cause and the option that settles it.
+def read(path: Any, **options: Any) -> Responses:
+    """The responses in a CSV, TSV, Excel, Parquet, SPSS, Stata or Winsteps file, or in a frame.
 
-    Columns: `id`, `items`, `covariates`, `strings`, `count`; for one row an answer, `item`,
-    `response` and `facets`. Codes: `categories`, `reverse`, `missing`, `correct`, `wrong`, `key`.
-    The file: `sheet`, `header`, `skip`, `positions`, `separator`, `encoding`.
-    docs/data.md describes each.
+    The layout and the role of each column follow from a few rules, and the result shows them.
+    Where a guess could change the numbers, one refusal lists every doubt and the options that
+    settle them.
+
+    Columns: `id`, `items`, `covariates`, `exclude`, `facets`, `strings`, `count`; for one row an
+    answer, `item` and `response`. Codes: `categories`, `reverse`, `missing`, `correct`, `wrong`,
+    `key`, `form`. Rows: `rows`, `attempt`, `header`, `skip`. Other files: `person_covariates`,
+    `item_covariates`. The file: `sheet`, `positions`, `separator`, `encoding`. docs/data.md
+    describes each.
 
     >>> read("data/lsat6.csv", items="I1:I3")
-    <Responses: 1,000 persons, 3 items, 3,000 answers; covariates 'I4', 'I5'>
+    <Responses: 1,000 persons, 3 items, 3,000 answers; covariates 'I4', 'I5'
+     lsat6.csv: id 'person'; 3 items ('I1' to 'I3'); covariates 'I4', 'I5'.>
     """
-    return open_file(path, Options.of(options)).responses()
+    file = open_file(path, Options.of(options))
+    if file.sheet.model:
+        _note("%s also sets a model, which read_model gives for Rasch.", file.sheet.where)
+    return responses_of(file)
 
 
-def open_file(path: str | PathLike[str], options: Options) -> WideFile | LongFile:
+def read_model(path: Any, **options: Any) -> dict[str, Any]:
+    """The `steps` and `anchors` that a Winsteps control file asks for, as keywords of `Rasch`."""
+    return dict(open_sheet(path, Options.of(options))[0].model)
+
+
+def open_file(path: Any, options: Options) -> WideFile | LongFile:
     """A file whose layout has been decided from its first rows."""
     sheet, options = open_sheet(path, options)
-    profiles = Column.all_of(sheet, options)
-    file = LongFile.find(sheet, options, profiles) or WideFile(
-        sheet, find_roles(sheet, options, profiles), options
-    )
-    logging.getLogger("glmrasch").info("%s", file)
+    columns = Column.all_of(sheet, options)
+    file = LongFile.find(sheet, options, columns) or WideFile.find(sheet, options, columns)
+    _note("%s", file)
     return file
+
+
+def responses_of(file: WideFile | LongFile) -> Responses:
+    data, n_blank = file.responses()
+    notes = note_blanks(n_blank)
+    if attempt := file.options.attempt:
+        notes.append(f"Of repeated rows, the {attempt} was kept.")
+        _note("%s", notes[-1])
+    data = with_other_covariates(data, file.sheet, file.options)
+    return data.with_source(" ".join([str(file), *notes]))
+
+
+def note_blanks(count: int) -> list[str]:
+    notes = [f"Taken as not answered: {counted(count, 'cell')}, blank or marked missing."]
+    if count:
+        _note("%s", notes[0])
+    return notes if count else []

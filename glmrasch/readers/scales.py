@@ -24,13 +24,21 @@ def declared_for(items: Sequence[str], options: Options, where: str | None) -> d
     """The two options with each item named, as `Responses` takes them. A later entry wins."""
     categories = options.categories
     if (entries := by_item(categories)) is not None:
+        known = set(items)
         categories = {
             item: declared
             for choice, declared in entries
-            for item in chosen(items, choice, where, "item")
+            for item in ([choice] if choice in known else chosen(items, choice, where, "item"))
         }
     reverse = None if options.reverse is None else chosen(items, options.reverse, where, "item")
     return {"categories": categories, "reverse": reverse}
+
+
+def named_in(categories: Any, items: Sequence[str]) -> list[str]:
+    """The items to which a mapping gives categories."""
+    if by_item(categories) is None:
+        return []
+    return list(declared_for(items, Options(categories=categories), None)["categories"])
 
 
 def waits_for_highest(scales: Scales) -> bool:
@@ -38,11 +46,11 @@ def waits_for_highest(scales: Scales) -> bool:
     return any(scale.open and scale.reversed for scale in scales or ())
 
 
-def of_scores(items: Sequence[str], scales: Sequence[Scale]) -> str:
-    """The `categories` under which a file of these items' scores reads back."""
+def of_scores(scales: Mapping[str, Scale]) -> str:
+    """The `categories` under which a file of scores reads back, if it has the items in order."""
     sharing: dict[str, list[str]] = {}
-    for item, scale in zip(items, scales, strict=True):
+    for item, scale in scales.items():
         sharing.setdefault(SCORES if scale.open else f"0:{scale.top}", []).append(item)
     if len(sharing) == 1:
         return next(iter(sharing))
-    return ";".join(f"{as_choice(items, some)}={codes}" for codes, some in sharing.items())
+    return ";".join(f"{as_choice(list(scales), some)}={codes}" for codes, some in sharing.items())

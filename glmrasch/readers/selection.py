@@ -1,5 +1,6 @@
 """Columns and items, as options name them: by name, by range (Q1:Q20) or by pattern (Q*)."""
 
+import re
 from collections.abc import Collection, Sequence
 from fnmatch import filter as matching
 from itertools import groupby
@@ -47,6 +48,13 @@ def chosen(names: Sequence[str], choice: Any, where: str | None, kind: str = "co
             )
         found += these
     return list(dict.fromkeys(found))
+
+
+def natural_order(name: str) -> list[str]:
+    """Sorts Q2 before Q10."""
+    return [
+        part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())
+    ]
 
 
 def runs(names: Sequence[str], some: Collection[str]) -> list[list[str]]:

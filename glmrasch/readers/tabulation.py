@@ -17,20 +17,21 @@ from glmrasch._typing import Array
 from glmrasch.base.threads import map_ahead
 from glmrasch.data.categories import Scale, Scales, declared_scales
 from glmrasch.data.counts import Counts
+from glmrasch.data.labels import as_pandas
 from glmrasch.data.responses import Responses, as_frame
 from glmrasch.data.table import ScoreTable
 from glmrasch.errors import RaschError, listed
 from glmrasch.readers.coding import MISSING
 from glmrasch.readers.layout.long import LongFile
-from glmrasch.readers.layout.scoring import scales_of, scored
+from glmrasch.readers.layout.scoring import scored
 from glmrasch.readers.layout.wide import Part, WideFile
 from glmrasch.readers.options import Options
 from glmrasch.readers.progress import progress_bar
-from glmrasch.readers.reading import open_file
+from glmrasch.readers.reading import note_blanks, open_file, responses_of
 from glmrasch.readers.scales import declared_for, waits_for_highest
 from glmrasch.readers.selection import chosen
 
-_FRAME_OPTIONS = ("id", "items", "covariates", "categories", "reverse")
+_FRAME_OPTIONS = ("id", "items", "covariates", "exclude", "categories", "reverse")
 _BRANCHES = 8
 
 
@@ -50,7 +51,10 @@ def tabulate(source: Any, *, progress: bool | None = None, **options: Any) -> Sc
         return tabulate_file(open_file(source, settings), progress)
     given = [each.name for each in fields(settings) if getattr(settings, each.name) is not None]
     if for_files := [name for name in given if name not in _FRAME_OPTIONS]:
-        raise RaschError(f"The option {listed(for_files)} applies to files, not to frames.")
+        raise RaschError(
+            f"The option {listed(for_files)} applies to files. Score a frame with glmrasch.read."
+        )
+    source = as_pandas(source)
     dask = sys.modules.get("dask.dataframe")
     if dask and isinstance(source, dask.DataFrame):
         table = _checked(_reduce_on_dask(source, settings))
@@ -63,14 +67,17 @@ def tabulate(source: Any, *, progress: bool | None = None, **options: Any) -> Sc
 
 
 def tabulate_file(file: WideFile | LongFile, progress: bool | None = None) -> ScoreTable:
-    if isinstance(file, LongFile):  # a person's answers may be anywhere, so all are held
-        return ScoreTable.of(file.responses())
-    items, scales = pd.Index(file.roles.items, name="item"), scales_of(file.roles.codings)
+    if isinstance(file, LongFile) or not file.streams:  # a person's rows may be anywhere
+        return ScoreTable.of(responses_of(file))
+    items, scales = pd.Index(file.roles.items, name="item"), file.scales
     if scales and waits_for_highest(scales):
         highest = np.max([_highest(part) for part in file.parts(progress)], axis=0)
         ended = map(Scale.up_to, scales, highest.tolist())
         scales = tuple(replace(scale, open=not scale.reversed and scale.open) for scale in ended)
-    return _checked(_sum(map_ahead(partial(_counted, items, scales), file.parts(progress))))
+    table = _checked(_sum(map_ahead(partial(_counted, items, scales), file.parts(progress))))
+    n_answers = int(table.counts.cells.lengths @ np.asarray(table.counts.count))
+    note_blanks(table.n_persons * len(items) - n_answers)
+    return table
 
 
 def _given(part: Part) -> Array:
@@ -112,8 +119,10 @@ def _tables_of(
 
 def _table_of(data: Any, options: Options, is_whole: bool = False) -> ScoreTable | None:
     if isinstance(data, Responses | ScoreTable):
-        if options.categories is not None or options.reverse is not None:
-            raise RaschError("These data are scored already, so give no categories= or reverse=.")
+        if any(o is not None for o in (options.categories, options.reverse, options.exclude)):
+            raise RaschError(
+                "categories=, reverse= and exclude= are for data that are not yet scored."
+            )
         if isinstance(data, ScoreTable):
             return data
         return ScoreTable.of(data if options.items is None else data.select(items=options.items))
@@ -125,8 +134,9 @@ def _table_of(data: Any, options: Options, is_whole: bool = False) -> ScoreTable
         chosen(names, choice or None, "The frame")
         for choice in (options.items, options.id, options.covariates)
     )
-    if items or person or covariates:
-        kept = set(items or names).difference(person, covariates)
+    excluded = chosen(names, options.exclude, "The frame")
+    if items or person or covariates or excluded:
+        kept = set(items or names).difference(person, covariates, excluded)
         frame = frame.loc[:, [name in kept for name in names]]
     # A chunk may lack an item that the options name.
     labels = {str(label): label for label in frame.columns}

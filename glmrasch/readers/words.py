@@ -20,25 +20,31 @@ COVARIATES = GROUPS | _set(
     "age grade class school teacher site cohort country region language ethnicity race minority "
     "group grp condition arm booklet form version wave "
     "ell esl iep ses frl migrant immigrant native "
-    "pass passed fail failed complete completed finished consent absent flag "
+    "education educ edu income semester department institution "
     "comment comments note notes remark remarks"
 )
+# A column of 0 and 1 with such a name is asked about, whatever stands beside it.
+FLAGS = _set("filter flag late pass passed fail failed complete completed finished consent absent")
 _TELLING = _set("sex gender female male age ses race ethnicity school group treatment booklet")
 TOTALS = _set("total totals sum score totalscore sumscore rawscore summe gesamt")
 COUNTS = _set("count counts freq frequency n obs observed cases persons anzahl")
 WEIGHTS = _set("weight weights wt wgt")
 # "Max" alone is also a name.
-SUMMARY_ROWS = _set(
-    "total totals grandtotal sum summe gesamt mean average maximum points marks outof possible"
+_SUMMARIES = _set(
+    "total totals grandtotal sum summe gesamt mean average maximum points marks outof possible "
+    "overallaverage groupaverage classaverage"
 ) | {
     phrase
     for bound in ("max", "maximum", "total", "possible", "available")
     for unit in ("points", "marks", "mark", "score")
     for phrase in (bound + unit, unit + bound)
 }
-KEY_ROWS = _set("key answerkey answers correct")
+SCORED = _set("score scored points marks correct iscorrect accuracy acc")
+OUTCOMES = _set("winner loser won")
 YES = _set("yes y ja oui si sí sim right correct pass passed")
 NO = _set("no n nein nee non não wrong incorrect fail failed")
+# Numbers that conventionally mean not answered. No other number is ever advised away.
+MISSING_CODE = re.compile(r"-\d+|[89]|77+|88+|9+[6-9]")
 
 ITEMS = _set("item itemid itemname itemlabel question questionid problem problemid task variable")
 RESPONSES = _set("response resp correct iscorrect answer outcome result score value y x")
@@ -47,6 +53,17 @@ RESPONSES = _set("response resp correct iscorrect answer outcome result score va
 def word(name: str) -> str:
     """A name without case, spaces or punctuation: 'Student ID' is 'studentid'."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def names_a_summary(label: str) -> bool:
+    return word(label) in _SUMMARIES
+
+
+def names_a_key(label: str) -> bool:
+    """'key' and 'KEY B', but not 'Keys' or 'Key, John'."""
+    return word(label) in ("key", "answerkey", "answers", "correct") or bool(
+        re.fullmatch(r"(answer[ _]?)?key([ _-]+\w{1,2}|\d)", label, re.I)
+    )
 
 
 def names_a_covariate(name: str) -> bool:
@@ -59,6 +76,6 @@ def names_a_covariate(name: str) -> bool:
 
 
 def stem(name: str) -> str | None:
-    """What 'Q1' and 'Q12' share. A name with no number has no stem."""
-    shared, numbers = re.subn(r"\d+[a-z]?$|\d+", "#", name.casefold())
-    return shared if numbers else None
+    """What 'Q1' and 'Q12b' share: the text before the number. Other names have no stem."""
+    number = re.search(r"\d", name)
+    return name[: number.start()].casefold() if number else None

@@ -26,6 +26,8 @@ def data(study: Study) -> Iterator[Block]:
     answers, everyone = items["answered"].sum(), persons.sum()
     given = f"{answers:,}, {items['correct'].sum() / answers:.0%} of them correct"
     yield Facts({**head_count(result.problem, items), "Answers": given})
+    if isinstance(result.data, Responses) and result.data.source:
+        yield Text(result.data.source)
     for note in result.notes:
         yield Finding(note) if note in result.cautions else Text(note)
     aside = items.loc[~np.isfinite(items["difficulty"]), "status"]

@@ -93,7 +93,8 @@ def test_the_roles_are_logged(saved, caplog):
     with caplog.at_level(logging.INFO, "glmrasch"):
         gr.read(saved(CLEAN))
     assert caplog.messages == [
-        "exam.csv: id 'id'; 3 items ('Q1', 'Q2', 'Größe3'); covariates 'school'."
+        "exam.csv: id 'id'; 3 items ('Q1' to 'Größe3'); covariates 'school'.",
+        "Taken as not answered: 1 cell, blank or marked missing.",
     ]
 
 
@@ -147,12 +148,6 @@ def test_covariates_are_numbers_only_where_nothing_is_lost(saved):
     np.testing.assert_array_equal(covariates["age"], [9.5, np.nan, 11])
     assert covariates["zip"].tolist() == ["0150", "2000", "2000"]
     assert covariates["fee"].tolist() == ["1,200", "1,300", "950"]
-
-
-def test_a_column_that_different_persons_share_is_no_id(saved):
-    data = gr.read(saved("ID,Sex,a,b\n7,f,1,0\n7,m,0,1\n7,m,1,1\n8,f,1,0\n"))
-    assert data.persons.tolist() == [1, 2, 3, 4]
-    assert data.covariate_names == ["ID", "Sex"]
 
 
 def test_blanks_in_a_response_string_keep_their_places(saved):

@@ -149,7 +149,7 @@ def test_spss_missing_values_and_value_labels(tmp_path, small_chunks):
     labels = {"s": {0: "Male", 1: "Female"}, "a": {0: "wrong", 1: "right"}}
     path = tmp_path / "exam.sav"
     pyreadstat.write_sav(frame, str(path), missing_ranges={"a": [9]}, variable_value_labels=labels)
-    with pytest.raises(gr.RaschError, match="'s' holds 0 and 1, but reads like a covariate"):
+    with pytest.raises(gr.RaschError, match="'s': the cells could be responses"):
         gr.read(path)
     data = gr.read(path, covariates="s")
     assert data.n_answers == 250

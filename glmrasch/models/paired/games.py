@@ -12,7 +12,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.data.coding import code_column
-from glmrasch.data.labels import checked_labels, encode, require_columns
+from glmrasch.data.labels import as_pandas, checked_labels, encode, require_columns
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.errors import RaschError, listed, quoted
@@ -38,7 +38,7 @@ class Games:
 def from_list(
     games: Any, winner: Hashable, loser: Hashable, tie: Hashable, home: Hashable, count: Hashable
 ) -> Games:
-    if not isinstance(games, pd.DataFrame):
+    if not isinstance(games := as_pandas(games), pd.DataFrame):
         try:
             games = pd.DataFrame(list(games), columns=[winner, loser])
         except (TypeError, ValueError) as error:
@@ -67,7 +67,7 @@ def from_list(
 
 
 def from_wins(table: Any) -> Games:
-    table = pd.DataFrame(table)
+    table = pd.DataFrame(as_pandas(table))
     rows, columns = (checked_labels(labels, "player") for labels in table.axes)
     if not rows.isin(columns).any():
         raise RaschError(
@@ -83,7 +83,7 @@ def from_wins(table: Any) -> Games:
 
 def from_contests(contests: Any) -> Games:
     halves: Any = False
-    if isinstance(contests, pd.DataFrame | np.ndarray):
+    if isinstance(contests := as_pandas(contests), pd.DataFrame | np.ndarray):
         contests = pd.DataFrame(contests)
         halves = contests.isin([0.5]).to_numpy()
         # Contests need no label of their own: Linacre's repeat the year.

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from glmrasch.readers.formats.blocks import FastParser, blocks
 from glmrasch.readers.formats.grid import Grid, kept_rows
 from glmrasch.readers.formats.separators import dialect_of, split_rows
 from glmrasch.readers.formats.sheet import Chunk, Sheet, head_length
-from glmrasch.readers.formats.text import decoded, not_text
+from glmrasch.readers.formats.text import TextFile, decoded, not_text
 from glmrasch.readers.options import Options, spelled
 
 _SAMPLE_BYTES = 1 << 22
@@ -27,45 +26,45 @@ _BLOCK_CHARACTERS = 1 << 21
 _WHOLE = re.compile(r"0|[1-9][0-9]{0,14}")
 
 
-def text_sample(path: Path, options: Options) -> tuple[str, str]:
+def text_sample(source: TextFile, options: Options) -> tuple[str, str]:
     """The start of a text file in whole lines, and its encoding."""
-    with path.open("rb") as file:
+    with source.open() as file:
         content = file.read(_SAMPLE_BYTES) + file.readline(sizes.LINE.most)
         if is_cut := bool(file.read(1)):
             content = content[: len(content) // 2 * 2]  # UTF-16 comes in pairs of bytes
-    match = decoded(content, path, options.encoding)
+    match = decoded(content, source.name, options.encoding)
     text = str(match).replace("\r\n", "\n").replace("\r", "\n")
     sizes.LINE.check(len(text) // (text.count("\n") + 1))
     encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
     return text[: text.rfind("\n") + 1] if is_cut else text, encoding
 
 
-def open_delimited(path: Path, sample: str, encoding: str, options: Options) -> Sheet:
+def open_delimited(source: TextFile, sample: str, encoding: str, options: Options) -> Sheet:
     lines = [line for line in islice(io.StringIO(sample), 200) if line.strip()]
     dialect = dialect_of(lines, options.separator)
     width = max((line.count(dialect["delimiter"]) for line in lines), default=0)
-    rows = list(islice(split_rows(io.StringIO(sample), dialect, path.name), head_length(width)))
+    rows = list(islice(split_rows(io.StringIO(sample), dialect, source.name), head_length(width)))
     rows = kept_rows(rows, options)
-    grid = Grid.find(rows, path.name, options)
+    grid = Grid.find(rows, source.name, options)
     head = grid.chunk(rows)
     if dialect["delimiter"] == " ":
-        _check_alignment(lines[-len(head) :], path, "01" if options.categories is None else "0-9")
+        _check_alignment(lines[-len(head) :], source, "01" if options.categories is None else "0-9")
     bytes_each = 2 if encoding.startswith("utf_16") else 1
-    n_rows = path.stat().st_size * (sample.count("\n") + 1) // (len(sample) * bytes_each)
+    n_rows = source.size * (sample.count("\n") + 1) // (len(sample) * bytes_each)
     whole = [name for name, cells in head.columns.items() if all(map(_WHOLE.fullmatch, cells))]
-    chunks = partial(_chunks, path, encoding, FastParser(grid, dialect, (), whole), options)
-    return Sheet(path.name, head, n_rows, chunks, grid.unnamed)
+    chunks = partial(_chunks, source, encoding, FastParser(grid, dialect, (), whole), options)
+    return Sheet(source.name, head, n_rows, chunks, grid.unnamed, header_row=grid.header_row)
 
 
 @contextmanager
-def _decoding(path: Path) -> Iterator[None]:
+def _decoding(source: TextFile) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise not_text(path) from error
+        raise not_text(source.name) from error
 
 
-def _check_alignment(lines: list[str], path: Path, digits: str) -> None:
+def _check_alignment(lines: list[str], source: TextFile, digits: str) -> None:
     """Refuse response strings that have moved: their blanks would be taken for separators."""
     string = re.compile(rf"(?<!\S)[{digits}.]{{3,}}(?!\S)")
     found = [max(string.finditer(s), key=lambda m: len(m[0]), default=None) for s in lines]
@@ -74,18 +73,18 @@ def _check_alignment(lines: list[str], path: Path, digits: str) -> None:
     gaps = {match.start() - len(match.string[: match.start()].rstrip()) for match in strings}
     if len(strings) == len(lines) and len(starts) > 1 and len(gaps) > 1:
         raise RaschError(
-            f"{path.name}: the response strings start at different places, so blanks may be "
+            f"{source.name}: the response strings start at different places, so blanks may be "
             f"answers left out. Say where the fields are, as in "
             f"{spelled(positions='id 1-5 responses 7-26')}."
         )
 
 
 def _chunks(
-    path: Path, encoding: str, parser: FastParser, options: Options, numeric: Collection[str]
+    source: TextFile, encoding: str, parser: FastParser, options: Options, numeric: Collection[str]
 ) -> Iterator[Chunk]:
     parser = replace(parser, numeric=numeric)
     grid, dialect = parser.grid, parser.dialect
-    with _decoding(path), path.open(encoding=encoding) as file:
+    with _decoding(source), source.open() as raw, io.TextIOWrapper(raw, encoding) as file:
         above = file if dialect["delimiter"] == " " else csv.reader(file, **dialect)
         number = 1 + sum(1 for _ in islice(above, max(grid.first_row - 1, 0)))
         parsed = map_ahead(
@@ -93,7 +92,7 @@ def _chunks(
         )
         for block, columns in parsed:
             if columns is None:
-                rows = list(split_rows(io.StringIO(block), dialect, path.name, number))
+                rows = list(split_rows(io.StringIO(block), dialect, source.name, number))
                 length = len(rows)
                 yield grid.chunk(kept_rows(rows, options))
             else:

@@ -22,12 +22,14 @@ _ANSWER = re.compile(r"\w|true|false|[01][.,]0|[01. ]{3,}|[A-H]{4,}", re.I)
 def open_workbook(path: Path, options: Options) -> Sheet:
     calamine = library("python_calamine", "excel", f"Reading {path.name}")
     try:
-        check_unpacked(path)
+        # The library cannot tell the merged cells of OpenDocument.
+        has_merges = check_unpacked(path) and path.suffix.lower() != ".ods"
         with calamine.CalamineWorkbook.from_path(path) as book:
             names = _sheet_names(book, calamine.SheetTypeEnum.WorkSheet, path, options)
-            sheets = {name: _rows(book, name, options) for name in names}
+            loaded = {name: _rows(book, name, has_merges, options) for name in names}
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, ExpatError) as error:
         raise RaschError(f"{path.name} is not a workbook that can be read: {error}.") from error
+    sheets = {name: rows for name, (rows, _) in loaded.items()}
     plausible = [name for name, rows in sheets.items() if _holds_answers(rows)]
     plausible = plausible or [name for name, rows in sheets.items() if rows]
     if len(plausible) > 1:
@@ -37,9 +39,14 @@ def open_workbook(path: Path, options: Options) -> Sheet:
         )
     if not plausible:
         raise RaschError(f"{path.name} has no rows of responses.")
-    rows = sheets[plausible[0]]
+    rows, merged = loaded[plausible[0]]
     grid = Grid.find(rows, f"{path.name}, sheet {quoted(plausible[0])}", options)
-    return Sheet.whole(grid.chunk(rows), unnamed=grid.unnamed)
+    # Not sooner: a title that is merged across the table would pass for its header.
+    body = {number - 1: cells for number, cells in rows if number >= grid.first_row}
+    for (top, left), (bottom, right) in merged:
+        for cells in filter(None, map(body.get, range(top, bottom + 1))):
+            cells[left : right + 1] = cells[left : left + 1] * len(cells[left : right + 1])
+    return Sheet.whole(grid.chunk(rows), unnamed=grid.unnamed, header_row=grid.header_row)
 
 
 def _sheet_names(book: Any, worksheet: Any, path: Path, options: Options) -> list[str]:
@@ -53,18 +60,26 @@ def _sheet_names(book: Any, worksheet: Any, path: Path, options: Options) -> lis
     return [choices[str(options.sheet)]]
 
 
-def _rows(book: Any, name: str, options: Options) -> list[Row]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+def _rows(book: Any, name: str, has_merges: bool, options: Options) -> tuple[list[Row], list[Any]]:
+    """The rows, with each merged cell's value copied down; and the corners of the merged cells."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     if sheet.end is not None:
         sizes.SHEET_CELLS.check((sheet.end[0] + 1) * (sheet.end[1] + 1))
     cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    texts = ([_text(cell) for cell in row] for row in cells)
-    return kept_rows(enumerate(texts, 1), options)
+    # Nearly every cell is 0 or 1, so they are worth the short way.
+    texts = [["1" if c == 1 else "0" if c == 0 else _text(c) for c in row] for row in cells]
+    rows = kept_rows(enumerate(texts, 1), options)
+    merged = [
+        ((top, left), (min(bottom, len(texts) - 1), right))
+        for (top, left), (bottom, right) in (sheet.merged_cell_ranges if has_merges else ())
+    ]
+    for (top, left), (bottom, _) in merged:
+        for row in texts[top + 1 : bottom + 1]:
+            row[left : left + 1] = texts[top][left : left + 1]
+    return rows, merged
 
 
 def _text(cell: Any) -> str:
-    if cell == 0 or cell == 1:  # nearly every cell, so it is worth the short way
-        return "1" if cell else "0"
     return cell if isinstance(cell, str) else cleaned(getattr(cell, "value", cell))  # #REF!
 
 

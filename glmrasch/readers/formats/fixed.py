@@ -1,7 +1,6 @@
 """Fixed-width text, with its fields given as in ConQuest's format statement."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -10,31 +9,31 @@ from glmrasch.readers import words
 from glmrasch.readers.formats.grid import kept_rows
 from glmrasch.readers.formats.sheet import Chunk, Sheet, distinct_names
 from glmrasch.readers.formats.strings import cut
-from glmrasch.readers.formats.text import read_text
+from glmrasch.readers.formats.text import TextFile
 from glmrasch.readers.options import Options, row_numbers, spelled
 
 _FIELD = re.compile(r"([^\W\d]\w*)\s+([1-9]\d{0,5})(?:-([1-9]\d{0,5}))?[\s,;]*", re.ASCII)
 
 
-def open_fixed(path: Path, options: Options) -> Sheet:
+def open_fixed(file: TextFile, options: Options) -> Sheet:
     fields = _fields(str(options.positions).strip())
     responses = fields.pop("responses")
-    lines = read_text(path, options.encoding).split("\n")
+    lines = file.text(options.encoding).split("\n")
     header = max(row_numbers("header", options.header), default=0)
     rows = kept_rows(((n, [line]) for n, line in enumerate(lines, 1) if n > header), options)
     lines = [line for _, (line,) in rows]
     if max(map(len, lines), default=0) < responses.stop:
-        raise RaschError(f"{path.name}: no line reaches position {responses.stop}.")
+        raise RaschError(f"{file.name}: no line reaches position {responses.stop}.")
     columns = {
         name: np.array([line[field] for line in lines], dtype=object)
         for name, field in fields.items()
     }
     answers = cut([line[responses] for line in lines], responses.stop - responses.start)
     items = [f"I{number}" for number in range(1, len(answers) + 1)]
-    distinct_names([*columns, *items], path.name)
+    distinct_names([*columns, *items], file.name)
     columns.update(zip(items, answers, strict=True))
     person = next((name for name in fields if words.word(name) in words.IDS | words.NAMES), False)
-    chunk = Chunk(path.name, np.array([number for number, _ in rows]), columns)
+    chunk = Chunk(file.name, np.array([number for number, _ in rows]), columns)
     return Sheet.whole(chunk, declared={"id": person, "items": items})
 
 

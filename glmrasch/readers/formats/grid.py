@@ -35,6 +35,7 @@ class Grid:
     first_row: int
     positions: dict[str, int]
     unnamed: frozenset[str]
+    header_row: int  # 0 for none
 
     @classmethod
     def find(cls, rows: list[Row], where: str, options: Options) -> Grid:
@@ -47,6 +48,7 @@ class Grid:
         names = [cleaned(cell) for cell in header] if header else [""] * len(body[0])
         if lacks_row_names(names, body) and words.word(names[0]) not in words.IDS:
             names.insert(0, "")
+        names = _with_scores_named(names)
         used = {
             at: name
             for at, name in enumerate(names)
@@ -56,7 +58,13 @@ class Grid:
         labels = [name or stand_in.format(at + 1) for at, name in enumerate(names)]
         distinct_names(labels, f"{where}, row {first_row - 1}")
         unnamed = frozenset(labels[at] for at, name in used.items() if not name)
-        return cls(where, first_row, {labels[at]: at for at in used}, unnamed)
+        return cls(
+            where,
+            first_row,
+            {labels[at]: at for at in used},
+            unnamed,
+            first_row - 1 if header else 0,
+        )
 
     def chunk(self, rows: list[Row]) -> Chunk:
         """The columns of some rows. A row of another width may have shifted, so it is refused."""
@@ -133,6 +141,15 @@ def _is_like(cell: str, column: list[str]) -> bool:
     same_length = bool(column) and all(len(other) == len(cell) for other in column)
     familiar = sum(character in "".join(column) for character in cell[:100])
     return same_length and len(cell) > 2 and (cell.isdigit() or 3 * familiar >= 2 * len(cell[:100]))
+
+
+def _with_scores_named(names: list[str]) -> list[str]:
+    """Canvas heads each question's score with the points it is worth, after the question."""
+    points = [name if re.fullmatch(r"[0-9]+\.[0-9]+", name) else "" for name in names]
+    given = list(filter(None, points))
+    if len(set(given)) == len(given) or points[0] or any(map(all, pairwise(points))):
+        return names
+    return [f"{names[at - 1]} [Score]" if points[at] else name for at, name in enumerate(names)]
 
 
 def lacks_row_names(names: list[str], body: list[list[str]]) -> bool:

@@ -17,16 +17,14 @@ from glmrasch.readers.formats.sheet import CHUNK_CELLS, Chunk, Sheet, distinct_n
 from glmrasch.readers.labels import cleaned
 
 Batch: TypeAlias = tuple[str, int, Any]  # the file, the number of the first row, Arrow's batch
+Files: TypeAlias = dict[Path, dict[str, Any]]  # each with the columns that its folders give it
 
 SUFFIXES = (".parquet", ".pq", ".parq")
 _PANDAS_INDEX, _DASK_INDEX = "__index_level_0__", "__null_dask_index__"
 
 
 def open_parquet(path: Path) -> Sheet:
-    files = [path]
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("[!._]*") if file.suffix.lower() in SUFFIXES)
-        files = [file for file in files if file.is_file()]
+    files = _found_in(path) if path.is_dir() else {path: {}}
     if not files:
         raise RaschError(f"The folder {path} holds no Parquet files.")
     # In a folder, the writer's own row numbers start again in every file.
@@ -36,7 +34,7 @@ def open_parquet(path: Path) -> Sheet:
     for file in files:
         with _open(file) as source:
             own = distinct_names(map(cleaned, source.schema_arrow.names), file.name)
-            own += _range_index(source)
+            own += [*_range_index(source), *files[file]]
             sizes.COLUMNS.check(len(own))
             n_rows += source.metadata.num_rows
             if source.metadata.num_rows and not names.keys() >= set(own) - hidden:
@@ -44,11 +42,27 @@ def open_parquet(path: Path) -> Sheet:
                 heads.append(file)
     if not names:
         raise RaschError(f"{path.name} has no rows of responses.")
-    parts = [_chunk(list(names), next(_batches(file, head_length(len(names))))) for file in heads]
-    columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in names}
-    head = Chunk(path.name, np.concatenate([part.rows for part in parts]), columns)
+    length = head_length(len(names))
+    parts = [_chunk(list(names), next(_batches(file, files[file], length))) for file in heads]
+    head = Chunk.joined(parts, path.name)
     unnamed = [name for name in names if name == _PANDAS_INDEX]
     return Sheet(path.name, head, n_rows, partial(_chunks, files, list(names)), unnamed)
+
+
+def _found_in(folder: Path) -> Files:
+    """Arrow passes over hidden and temporary files, and reads columns from names like year=2024."""
+    arrow = library("pyarrow", "parquet", f"Reading {folder.name}")
+    datasets = library("pyarrow.dataset", "parquet", f"Reading {folder.name}")
+    root = str(folder.resolve())
+    with _damage_refused(folder.name):
+        # With a schema given, no file is opened, so those of other kinds do no harm.
+        found = datasets.dataset(root, schema=arrow.schema([])).files
+        files = sorted(file for file in found if Path(file).suffix.lower() in SUFFIXES)
+        dataset = datasets.dataset(files, partitioning="hive", partition_base_dir=root)
+        return {
+            Path(part.path): datasets.get_partition_keys(part.partition_expression)
+            for part in dataset.get_fragments()
+        }
 
 
 @contextmanager
@@ -79,13 +93,13 @@ def _range_index(source: Any) -> dict[str, range]:
     }
 
 
-def _chunks(files: list[Path], names: list[str], _: Collection[str]) -> Iterator[Chunk]:
+def _chunks(files: Files, names: list[str], _: Collection[str]) -> Iterator[Chunk]:
     length = max(CHUNK_CELLS // len(names), 1)
-    batches = (batch for file in files for batch in _batches(file, length))
+    batches = (batch for file, keys in files.items() for batch in _batches(file, keys, length))
     return map_ahead(partial(_chunk, names), batches)
 
 
-def _batches(file: Path, length: int) -> Iterator[Batch]:
+def _batches(file: Path, keys: dict[str, Any], length: int) -> Iterator[Batch]:
     first = 1
     with _open(file) as source:
         ranges = _range_index(source)
@@ -93,6 +107,8 @@ def _batches(file: Path, length: int) -> Iterator[Batch]:
             for name, labels in ranges.items():
                 part = labels[first - 1 : first - 1 + len(batch)]
                 batch = batch.append_column(name, np.arange(part.start, part.stop, part.step))
+            for name in keys.keys() - batch.schema.names:
+                batch = batch.append_column(name, [keys[name]] * len(batch))
             yield file.name, first, batch
             first += len(batch)
 

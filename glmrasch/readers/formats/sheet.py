@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
@@ -28,13 +29,23 @@ class Chunk:
     where: str  # the file, and the sheet of a workbook
     rows: Array  # their numbers, as an editor or a spreadsheet shows them
     columns: Mapping[str, Array]
+    is_transposed: bool = False
+
+    @classmethod
+    def joined(cls, chunks: Sequence[Chunk], where: str | None = None) -> Chunk:
+        first = chunks[0]
+        columns = {
+            name: np.concatenate([c.columns[name] for c in chunks]) for name in first.columns
+        }
+        rows = np.concatenate([chunk.rows for chunk in chunks])
+        return cls(where or first.where, rows, columns, first.is_transposed)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, rows: Any) -> Chunk:
         columns = {name: cells[rows] for name, cells in self.columns.items()}
-        return Chunk(self.where, self.rows[rows], columns)
+        return Chunk(self.where, self.rows[rows], columns, self.is_transposed)
 
     def n_distinct(self, *names: str) -> int:
         """The number of different rows in some columns."""
@@ -44,7 +55,10 @@ class Chunk:
         return f"{self.where}, {self.cell(at, column)}"
 
     def cell(self, at: int, column: str) -> str:
-        return f"row {self.rows[at]}, column {quoted(column)}"
+        return f"{self.row(at)}, {'row' if self.is_transposed else 'column'} {quoted(column)}"
+
+    def row(self, at: int) -> str:
+        return f"{'column' if self.is_transposed else 'row'} {self.rows[at]}"
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,12 @@ class Sheet:
     unnamed: Collection[str] = ()  # columns with no header, named by their position
     value_labels: Mapping[str, dict[Any, str]] = field(default_factory=dict)
     declared: Mapping[str, Any] = field(default_factory=dict)  # options that the file itself sets
-    data_file: Path | None = None  # a second file that the first one names
+    header_row: int = 0  # the number of the row that was taken for the header of a grid
+    index: str | None = None  # the column that holds a frame's unnamed index
+    # What a control file adds: the files that it names, and its model as keywords of `Rasch`.
+    other_files: Sequence[Path] = ()
+    model: Mapping[str, Any] = field(default_factory=dict)
+    item_covariates: pd.DataFrame | None = None
 
     @classmethod
     def whole(cls, chunk: Chunk, **more: Any) -> Sheet:

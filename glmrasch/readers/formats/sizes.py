@@ -12,6 +12,9 @@ FILE_CELLS = Limit(
 COLUMNS = Limit(20_000, "columns", "Check that persons are in rows.")
 LINE = Limit(4_000_000, "characters in one line", "Check that this is a table of responses.")
 TEXT_BYTES = Limit(250_000_000, "bytes in a text file that is read whole", _SAVE_AS_CSV)
+PIPED_BYTES = Limit(
+    1_000_000_000, "bytes from a pipe", "Save them as a file, which is read in chunks."
+)
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes in the unpacked workbook", _SAVE_AS_CSV)
 SHEET_CELLS = Limit(
     25_000_000,

@@ -1,60 +1,52 @@
-"""Winsteps control files, with their data inside or in the file that DATA= names."""
+"""Winsteps control files, with their data inside or in the files that DATA= names."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.errors import RaschError
+from glmrasch.readers.coding import token
+from glmrasch.readers.formats.control import Control, Lines, until
+from glmrasch.readers.formats.control_model import (
+    GROUP,
+    StepAnchors,
+    item_groups,
+    model_of,
+    step_anchors,
+)
 from glmrasch.readers.formats.sheet import Chunk, Sheet, distinct_names
 from glmrasch.readers.formats.strings import cut
-from glmrasch.readers.formats.text import read_text
+from glmrasch.readers.formats.text import TextFile
 from glmrasch.readers.labels import cleaned
-from glmrasch.readers.options import Options
+from glmrasch.readers.options import Options, as_list
 
-Lines = Iterator[tuple[int, str]]
-
-_SETTING = re.compile(r"""\s*([\w@$]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^;]*))""")
 _END_OF_LABELS = re.compile(r"\s*END\s*(NAMES|LABELS)", re.I)
-# Winsteps accepts any start of a name that is unambiguous, and some second spellings.
-_SPELLINGS = {"NAML": "NAMELEN", "NAMEL": "NAMELEN", "MISS": "MISSCORE", "NEWS": "NEWSCORE"}
-# These select, weight, recode or rearrange the responses. To ignore one would change the numbers.
-_UNSUPPORTED = re.compile(
-    r"[IP](DEL|DFI|SEL|WEI)|FORMAT|MFORM|IREF|IVAL|KEY[2-9]|KEY1\d|KEYF|KEYS|RESC|RESF|EDF|CUT[HL]"
-    r"|SPF|DELIM|SEPA|ALPHAN"
-)
-_NOT_A_CODE = "\N{REPLACEMENT CHARACTER}"
+_SCORE = re.compile(r"[0-9]{1,3}")
+_LABEL = "person label"
 
 
-def is_control_file(sample: str) -> bool:
-    return re.search(r"^[ \t]*(&INST\b|&END\b|NI *= *\d)", sample[:50_000], re.I | re.M) is not None
-
-
-def open_winsteps(path: Path, options: Options) -> Sheet:
-    lines: Lines = enumerate(read_text(path, options.encoding).split("\n"), 1)
-    settings = _settings(lines, path)
-
-    def number(name: str, default: int | None = None) -> int:
-        text = settings.get(name, str(default))
-        if not re.fullmatch(r"0*[1-9][0-9]{0,5}", text):
-            raise RaschError(f"{path.name}: {name}= must be set to a whole number above 0.")
-        return int(text)
-
-    n_items, width = number("NI"), number("XWIDE", 1)
+def open_winsteps(file: TextFile, options: Options) -> Sheet:
+    lines: Lines = enumerate(file.text(options.encoding).split("\n"), 1)
+    control = Control(file, options.encoding)
+    control.take_settings(lines)
+    n_items, width = control.number("NI"), control.number("XWIDE", 1)
     limits.ITEMS.check(n_items)
-    first, name = number("ITEM1") - 1, number("NAME1", 1) - 1
-    name_length = number("NAMELEN", first - name if name < first else 30)
-    items = _item_labels(lines, settings, n_items, path)
+    first, name = control.number("ITEM1") - 1, control.number("NAME1", 1) - 1
+    name_length = control.number("NAMELEN", first - name if name < first else 30)
+    items = _item_labels(lines, control, n_items)
+    distinct_names([*items, _LABEL], f"{file.name}, item labels")
 
-    data_file = _data_file(settings["DATA"], path) if settings.get("DATA") else None
-    if data_file:
-        lines = enumerate(read_text(data_file, options.encoding).split("\n"), 1)
+    where, end = file.name, first + n_items * width
+    if control.settings.get("DATA"):
+        n_before, lines = len(control.files_read), enumerate(control.lines_of("DATA"), 1)
+        where = "+".join(path.name for path in control.files_read[n_before:]) or where
     rows = {n: line for n, line in lines if line.strip() and not line.startswith(";")}
-    where, end = (data_file or path).name, first + n_items * width
     if max(map(len, rows.values()), default=0) <= first or n_items * width > 100_000:
         raise RaschError(f"{where} has no responses where ITEM1= and NI= put them.")
     answers = cut([line[first:end] for line in rows.values()], n_items, width)
@@ -62,93 +54,107 @@ def open_winsteps(path: Path, options: Options) -> Sheet:
 
     # Winsteps numbers the persons, and a label may hold no more than a sex or a class.
     is_id = all(labels) and len(set(labels)) == len(labels)
-    column = "person label"
-    distinct_names([*items, column], f"{path.name}, item labels")
-    columns = {column: np.array(labels, dtype=object)} if any(labels) else {}
-    recoded, declared = _recoded(answers, settings, width, path)
+    columns = {_LABEL: np.array(labels, dtype=object)} if any(labels) else {}
+    recoded, seen, lowest = _recoded(answers, control, options)
     columns.update(zip(items, recoded, strict=True))
-    declared |= {"id": is_id and column, "items": items}
-    chunk = Chunk(where, np.array(list(rows)), columns)
-    return Sheet.whole(chunk, declared=declared, data_file=data_file)
+    declared: dict[str, Any] = {"id": is_id and _LABEL, "items": items}
+
+    groups = item_groups(control, items)
+    steps = step_anchors(control, groups)
+    scores = _categories(seen, lowest, groups, steps, control)
+    if options.key is not None or options.correct is not None:
+        scores = [range(2)] * n_items
+    if set(scores) != {range(2)}:
+        declared["categories"] = dict(zip(items, scores, strict=True))
+    model = model_of(control, items, groups, scores, steps)
+    return Sheet.whole(
+        Chunk(where, np.array(list(rows)), columns),
+        declared=declared,
+        other_files=control.files_read,
+        model=model,
+        item_covariates=pd.DataFrame({GROUP: groups}, items)
+        if model.get("steps") == GROUP
+        else None,
+    )
 
 
-def _settings(lines: Lines, path: Path) -> dict[str, str]:
-    """The settings up to &END. A list between asterisks becomes one value of several lines."""
-    settings: dict[str, str] = {}
-    for number, line in lines:
-        if line.strip().upper().startswith("&END"):
-            break
-        if not (match := _SETTING.match(line)):
-            continue
-        name = match[1].upper()
-        name = next((full for start, full in _SPELLINGS.items() if name.startswith(start)), name)
-        value = match[2] or match[3] or (match[4] or "").strip()
-        if value == "*":
-            value = "*\n" + "\n".join(_until(lines, re.compile(r"\s*\*\s*(;|$)"))[0])
-        if value and _UNSUPPORTED.match(name) and (name[:4], value) != ("RESC", "2"):
-            raise RaschError(
-                f"{path.name}, line {number}: {name}= changes the responses, and glmrasch does "
-                "not apply it. Remove the line, or export the scored responses with RFILE=."
-            )
-        settings["KEY1" if name == "KEY" else name] = value
-    return settings
-
-
-def _until(lines: Lines, end: re.Pattern[str]) -> tuple[list[str], bool]:
-    """The lines before the one that matches `end`, and whether there was one."""
-    taken: list[str] = []
-    for _, line in lines:
-        if end.match(line):
-            return taken, True
-        taken.append(line)
-    return taken, False
-
-
-def _item_labels(lines: Lines, settings: dict[str, str], n_items: int, path: Path) -> list[str]:
+def _item_labels(lines: Lines, control: Control, n_items: int) -> list[str]:
     listed: list[str] = []
-    if not settings.get("INUMB", "").upper().startswith("Y"):
-        listed, ended = _until(lines, _END_OF_LABELS)
-        if not ended and not settings.get("DATA"):
-            raise RaschError(f"{path.name}: END NAMES must stand between the labels and the data.")
-    if settings.get("ILFILE", "").startswith("*"):
-        listed = settings["ILFILE"].split("\n")[1:]
-    labels = [cleaned(line.partition(";")[0]) for line in listed]
+    if not control.settings.get("INUMB", "").upper().startswith("Y"):
+        listed, ended = until(lines, _END_OF_LABELS)
+        if not ended and not control.settings.get("DATA"):
+            raise control.refusal("END NAMES must stand between the labels and the data.")
+    labels = [cleaned(line.partition(";")[0]) for line in control.lines_of("ILFILE") or listed]
     labels = [label for label in labels if label][:n_items]
     return labels + [f"I{number}" for number in range(len(labels) + 1, n_items + 1)]
 
 
-def _data_file(name: str, control: Path) -> Path:
-    """A control file often names a folder of the computer that wrote it."""
-    written = PureWindowsPath(name.replace("\0", ""))
-    named = control.parent / written.as_posix()
-    return named if named.is_file() else control.parent / written.name
-
-
 def _recoded(
-    answers: list[Array], settings: dict[str, str], width: int, path: Path
-) -> tuple[list[Array], dict[str, Any]]:
-    """The answers under CODES=, NEWSCORE= and MISSCORE=, and the options that score them."""
+    answers: list[Array], control: Control, options: Options
+) -> tuple[list[Array], list[set[int]], int]:
+    """The answers as scores, the scores that each item has, and the lowest that the codes allow."""
+    width = control.number("XWIDE", 1)
 
     def fields(name: str, default: str = "") -> list[str]:
-        text = settings.get(name) or default
+        text = control.settings.get(name) or default
         return [text[at : at + width].strip() for at in range(0, len(text), width)]
 
-    codes = fields("CODES", "01" if width == 1 else " 0 1" * (width == 2))
-    scores = fields("NEWSCORE") or codes
-    missing_score = settings.get("MISSCORE", "-1")
-    if not codes or len(scores) != len(codes) or missing_score not in ("-1", "0", "255"):
-        raise RaschError(
-            f"{path.name}: CODES= must list the valid codes, NEWSCORE= one score for each, "
-            "and MISSCORE= must be -1 or 0."
+    codes, new = fields("CODES", "01" if width == 1 else " 0 1" * (width == 2)), fields("NEWSCORE")
+    uncoded = control.settings.get("MISSCORE") or "-1"
+    uncoded = "" if uncoded in ("-1", "255") else uncoded
+    if (
+        not codes
+        or "," in codes
+        or len(new or codes) != len(codes)
+        or not _SCORE.fullmatch(uncoded or "0")
+    ):
+        raise control.refusal(
+            "CODES= must list the valid codes with no commas, NEWSCORE= one score for each, "
+            "and MISSCORE= must be -1 or a score."
         )
-    table = dict(zip(codes, scores, strict=True))
-    recoded = []
-    for cells in answers:
+    key = fields("KEY1") if options.key is None else []
+    table = dict(zip(codes, new or codes, strict=True))
+    if key and (len(key) != len(answers) or not set(key) <= set(table.values())):
+        raise control.refusal("KEY1= must have one of the valid codes for each item.")
+    if new and not key and options.key is None:  # a letter is not administered
+        table = {code: score if _SCORE.fullmatch(score) else "" for code, score in table.items()}
+    missing = {token(code) for code in as_list(options.missing)}
+    ignored = missing | {token(code) for code in as_list(options.wrong)}
+
+    def scorer(right: str | None) -> Callable[[str], str]:
+        def score(code: str) -> str:
+            if code not in table:
+                return uncoded
+            if right is None:
+                return table[code]
+            return "" if token(code) in missing else str(int(table[code] == right))
+
+        return score
+
+    def numbers(texts: Any) -> set[int]:
+        return {
+            int(text) for text in texts if _SCORE.fullmatch(text) and token(text) not in ignored
+        }
+
+    recoded, seen = [], []
+    for cells, right in zip(answers, key or repeat(None), strict=False):
         distinct, index = np.unique(cells, return_inverse=True)
-        recoded.append(np.array([table.get(c.strip(), _NOT_A_CODE) for c in distinct])[index])
-    declared: dict[str, Any] = {"wrong" if missing_score == "0" else "missing": [_NOT_A_CODE]}
-    if key := fields("KEY1"):
-        declared["key"] = key
-    elif (numbers := sorted({int(s) for s in scores if s.isdecimal()})) not in ([], [0, 1]):
-        declared["categories"] = range(numbers[0], numbers[-1] + 1) if numbers[0] else "scores"
-    return recoded, declared
+        scores = list(map(scorer(right), map(str.strip, distinct.tolist())))
+        recoded.append(np.array(scores)[index])
+        seen.append(numbers(scores))
+    return recoded, seen, 0 if key else min(numbers([*table.values(), uncoded]), default=0)
+
+
+def _categories(
+    seen: list[set[int]], lowest: int, groups: list[str], steps: StepAnchors, control: Control
+) -> list[range]:
+    """Each item runs from the lowest code to the highest that its group has, or has anchored."""
+    used: dict[str, set[int]] = {group: set(steps.get(group, ())) for group in groups}
+    for group, scores in zip(groups, seen, strict=True):
+        used[group] |= scores
+    has_gap = any(own and max(own) - min(own) >= len(own) for own in used.values())
+    if has_gap and control.settings.get("STKEEP", "").upper().startswith("N"):
+        raise control.refusal(
+            "STKEEP=No renumbers the categories around an unused one. Do that with NEWSCORE=."
+        )
+    return [range(lowest, max([lowest + 1, *used[group]]) + 1) for group in groups]

@@ -11,23 +11,27 @@ from glmrasch.readers.formats import sizes
 _DIGITS = "0123456789"
 
 
-def check_unpacked(path: Path) -> None:
+def check_unpacked(path: Path) -> bool:
+    """Refuse such a file. Return whether it may have merged cells, which are slow to look for."""
     if not zipfile.is_zipfile(path):
-        return
+        return True
+    merges = []
     with zipfile.ZipFile(path) as archive:
         sizes.WORKBOOK_BYTES.check(sum(part.file_size for part in archive.infolist()))
         for part in archive.namelist():
             if PurePosixPath(part).match("xl/worksheets/*.xml"):
                 with archive.open(part) as xml:
-                    _check_sheet(xml, path)
+                    merges.append(_check_sheet(xml, path))
+    return any(merges or [True])
 
 
-def _check_sheet(xml: IO[bytes], path: Path) -> None:
+def _check_sheet(xml: IO[bytes], path: Path) -> bool:
     """Refuse a formula with no stored value, and a cell far from the table."""
     parser = expat.ParserCreate()
     cell: dict[str, str] = {}
     filled: list[str] = []  # addresses, such as B3
     value: list[str] = []
+    tags: set[str] = set()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal cell
@@ -37,6 +41,8 @@ def _check_sheet(xml: IO[bytes], path: Path) -> None:
             filled.append(cell.get("r", ""))
         elif tag == "f" and cell and cell.get("t") != "str":  # a formula may give empty text
             parser.EndElementHandler = end_in_formula
+        else:
+            tags.add(tag.rpartition(":")[2])
 
     def end_in_formula(tag: str) -> None:
         if tag == "f":
@@ -61,3 +67,4 @@ def _check_sheet(xml: IO[bytes], path: Path) -> None:
             height = max(height, int(address[len(address.rstrip(_DIGITS)) :][:9] or 0))
         sizes.SHEET_CELLS.check(height * width)
         filled.clear()
+    return "mergeCell" in tags

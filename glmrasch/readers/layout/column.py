@@ -1,4 +1,4 @@
-"""What the first rows of a column look like."""
+"""What the name and the first rows of a column look like."""
 
 from __future__ import annotations
 
@@ -6,24 +6,34 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from glmrasch._typing import Array
 from glmrasch.readers import words
-from glmrasch.readers.coding import CORRECT, MISSING, STRAY, WRONG, Coding, codings, token
+from glmrasch.readers.coding import MISSING, STRAY, Coding, codings, token
 from glmrasch.readers.formats.sheet import Sheet
-from glmrasch.readers.layout.strays import tally
+from glmrasch.readers.labels import tally
 from glmrasch.readers.options import Options
 
+_SMALL_SCORES = frozenset(map(str, range(11))) | words.YES | words.NO
 
-@dataclass(frozen=True)
+
+def _is_code(cell: str) -> bool:
+    return words.MISSING_CODE.fullmatch(token(cell)) is not None
+
+
+@dataclass(frozen=True, eq=False)
 class Column:
     name: str
-    cells: Counter[str]  # as text, with how often each occurs
+    head: Array
     coding: Coding
+    has_header: bool
+    labels_groups: bool  # its value labels are such as male and female
 
     @classmethod
     def all_of(cls, sheet: Sheet, options: Options) -> dict[str, Column]:
         coded = codings(sheet.names, options, None, value_labels=sheet.value_labels)
+        groups = set(sheet.value_groups)
         return {
-            name: cls(name, tally(cells), coding)
+            name: cls(name, cells, coding, name not in sheet.unnamed, name in groups)
             for (name, cells), coding in zip(sheet.head.columns.items(), coded, strict=True)
         }
 
@@ -32,46 +42,78 @@ class Column:
         return words.word(self.name)
 
     @cached_property
-    def reads_like_covariate(self) -> bool:
-        return words.names_a_covariate(self.name)
+    def stem(self) -> str | None:
+        return words.stem(self.name) if self.has_header else None
 
     @cached_property
-    def meanings(self) -> dict[str, int]:
-        """The meaning of each distinct cell that is not missing."""
-        meanings = {cell: self.coding.meaning(token(cell)) for cell in self.cells}
-        return {cell: meaning for cell, meaning in meanings.items() if meaning != MISSING}
+    def is_known(self) -> bool:
+        """Whether it has the name of a covariate, an id or a total."""
+        named = self.word in words.IDS or self.word in words.TOTALS
+        return named or self.labels_groups or words.names_a_covariate(self.name)
+
+    @cached_property
+    def cells(self) -> Counter[str]:
+        return tally(self.head)
+
+    @cached_property
+    def given(self) -> dict[str, int]:
+        """The cells that are not missing, with how often each occurs."""
+        return {c: n for c, n in self.cells.items() if self.coding.meaning(token(c)) != MISSING}
 
     @cached_property
     def strays(self) -> list[str]:
-        return [cell for cell, meaning in self.meanings.items() if meaning == STRAY]
+        """The cells that are no response. Strings such as 000 and 001 are among them."""
+        return [
+            cell
+            for cell in self.given
+            if self.coding.meaning(token(cell)) == STRAY or (cell.isdigit() and len(cell) > 2)
+        ]
+
+    def _is_mostly(self, cells: list[str]) -> bool:
+        """Whether `cells` make half of the column, not counting one repeated mark for a gap."""
+        others = [self.given[cell] for cell in self.given.keys() - cells]
+        mark = max((count for count in others if count > 1), default=0) if cells else 0
+        return sum(self.given[cell] for cell in cells) >= sum(others) - mark
+
+    @cached_property
+    def is_responses(self) -> bool:
+        """Whether half or more of its cells are responses, and no other is a possible score."""
+        if any(token(cell) in _SMALL_SCORES and not _is_code(cell) for cell in self.strays):
+            return False
+        return self.may_be_item and self._is_mostly(list(self.given.keys() - self.strays))
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether half or more of its cells are whole numbers up to 10, codes, or yes and no."""
+        return self._is_mostly(
+            [cell for cell in self.given if token(cell) in _SMALL_SCORES or _is_code(cell)]
+        )
+
+    @cached_property
+    def may_be_item(self) -> bool:
+        if not self.strays:
+            return True
+        if any(cell.isdigit() and cell[0] == "0" and len(cell) > 1 for cell in self.given):
+            return False  # ids or response strings
+        return self.is_small or self._is_mostly(list(self.given.keys() - self.strays))
 
     @property
     def is_binary(self) -> bool:
-        """Whether every cell is a response. Strings such as 000 and 001 are not."""
-        return not self.strays and not any(c.isdigit() and len(c) > 2 for c in self.meanings)
-
-    @property
-    def has_both(self) -> bool:
-        return {WRONG, CORRECT} <= set(self.meanings.values())
-
-    @property
-    def binary_share(self) -> float:
-        answered = sum(self.cells[cell] for cell in self.meanings)
-        return 1 - sum(self.cells[cell] for cell in self.strays) / answered if answered else 1.0
+        return all(token(cell) in ("0", "1") for cell in self.given)
 
     @property
     def distinct_share(self) -> float:
         """1 if every row has a value of its own."""
-        return len(self.cells.keys() - {""}) / self.cells.total()
+        return len(self.cells.keys() - {""}) / len(self.head)
 
     @property
     def is_whole(self) -> bool:
         return all(token(cell).isdecimal() for cell in self.cells)
 
-    @property
+    @cached_property
     def is_row_number(self) -> bool:
-        n_rows = self.cells.total()
-        runs = (
-            {str(n + first) for n in range(n_rows)} for first in ((1, 0) if n_rows > 3 else (1,))
-        )
-        return n_rows > 1 and {token(cell) for cell in self.cells} in runs
+        n_rows = len(self.head)
+        if n_rows < 2 or len(self.cells) < n_rows:
+            return False
+        runs = ([str(n + first) for n in range(n_rows)] for first in (1, 0)[: 1 + (n_rows > 3)])
+        return [token(cell) for cell in self.head.tolist()] in runs

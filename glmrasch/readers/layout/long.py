@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.readers import words
-from glmrasch.readers.coding import MISSING, STRAY, Coding, codings, keys_for
-from glmrasch.readers.doubts import asking
+from glmrasch.readers.coding import MISSING, STRAY, Coding, codings
+from glmrasch.readers.doubts import Doubt, asking
 from glmrasch.readers.formats.sheet import Chunk, Sheet
 from glmrasch.readers.labels import as_covariate, as_labels, cleaned_column, folded
 from glmrasch.readers.layout.column import Column
+from glmrasch.readers.layout.keys import is_by_name, keys_for
 from glmrasch.readers.layout.persons import given_id
-from glmrasch.readers.layout.scoring import scales_of
+from glmrasch.readers.layout.repeats import repeat_doubts
+from glmrasch.readers.layout.scoring import from_answers
 from glmrasch.readers.layout.strays import stray_doubts
 from glmrasch.readers.options import Options, spelled
 from glmrasch.readers.progress import progress_bar
-from glmrasch.readers.scales import by_item
+from glmrasch.readers.scales import by_item, named_in
+from glmrasch.readers.selection import chosen, in_full, natural_order
 
 # `to_long` derives the score and the group from the responses.
 _OWN_COLUMNS = {"person", "item", "score", "group", "response"}
@@ -38,158 +42,202 @@ class LongFile:
     facets: list[str]
     covariates: list[str]
     options: Options
+    doubts: list[Doubt]  # asked with those about the cells, once the file is read
 
     @classmethod
-    def find(cls, sheet: Sheet, options: Options, profiles: dict[str, Column]) -> LongFile | None:
+    def find(cls, sheet: Sheet, options: Options, columns: dict[str, Column]) -> LongFile | None:
         """The long layout, if the options or the headers say that this is one."""
         item, response = sheet.column(options.item), sheet.column(options.response)
         person, facets = given_id(sheet, options), sheet.columns(options.facets)
-        is_stated = bool(item or response or facets)
-        if not is_stated and (options.items or options.strings or options.count) is not None:
+        is_stated = bool(item or response)
+        wide_options = options.items, options.strings, options.count, options.form, options.rows
+        if not is_stated and any(option is not None for option in wide_options):
             return None
         taken = {item, response, person, *facets, *sheet.columns(options.covariates)}
-        free = [p for name, p in profiles.items() if name not in taken]
-        item_columns = [p for p in free if p.word in words.ITEMS]
-        if not is_stated:
-            named = any(p.word in words.RESPONSES for p in free)
-            ids_repeat = any(p.word in words.IDS and p.distinct_share < 1 for p in free)
-            item_columns = [p for p in item_columns if ids_repeat or not p.is_binary]
-            if not item_columns:
-                return None
-            if not named and item_columns[0].distinct_share == 1:
-                raise RaschError(
-                    f"{sheet.where}: the column {quoted(item_columns[0].name)} suggests that "
-                    "items are in rows. Transpose the table, so that each row is a person. "
-                    f"If it is so already, give {spelled(id=item_columns[0].name)}."
-                )
-        if {"correct", "incorrect", "n"} <= profiles.keys():
+        free = [column for name, column in columns.items() if name not in taken]
+        item_columns = [column for column in free if column.word in words.ITEMS]
+        if not is_stated and not _is_long(item_columns, free, sheet, options):
+            return None
+        if {"correct", "incorrect", "n"} <= columns.keys():
             raise RaschError(
                 f"{sheet.where} holds counts by score group. Give the responses themselves."
             )
-        named_columns = [p for p in free if p.word in words.RESPONSES]
-        responses = [p for p in named_columns if p.is_binary and options.key is None]
-        responses, derived = responses or named_columns, set()
-        if profiles.keys() >= _OWN_COLUMNS:
+        if options.form is not None:
+            raise RaschError("form= is for one row a person. In a long file, the key names items.")
+        left_out = set(chosen(sheet.names, options.exclude, None))
+        if columns.keys() >= _OWN_COLUMNS:
             person, item, response = person or "person", item or "item", response or "response"
-            derived = {"score", "group"}
-        ids = [p for p in free if p.word in words.IDS]
-        ids = [p for p in ids if p.distinct_share < 1] or ids  # a bare 'id' may number the rows
+            left_out |= {"score", "group"}
+        ids = [column for column in free if column.word in words.IDS]
+        ids = [c for c in ids if c.distinct_share < 1] or ids  # a bare 'id' may number the rows
         item = item or _only(item_columns, "item", sheet)
-        response = response or _only(responses, "response", sheet)
-        person = person or _only(ids or [p for p in free if p.word in words.NAMES], "id", sheet)
-        used = {person, item, response, *facets, *derived}
-        used |= {name for name in sheet.unnamed if profiles[name].distinct_share == 1}
+        person = person or _only(ids or [c for c in free if c.word in words.NAMES], "id", sheet)
+        doubts: list[Doubt] = []
+        if response is None:
+            others = [c for c in free if c.name not in {person, item, *left_out}]
+            response = _response(others, [person, item], sheet, options, doubts)
+        used = {person, item, response, *facets, *left_out}
+        used |= {name for name in sheet.unnamed if columns[name].distinct_share == 1}
         covariates = [name for name in sheet.names if name not in used]
-        return cls(sheet, person, item, response, facets, covariates, options)
+        return cls(sheet, person, item, response, facets, covariates, options, doubts)
 
     def __str__(self) -> str:
+        names = self.sheet.names
         facts = [
             f"one row an answer; id {quoted(self.person)}",
             f"items in {quoted(self.item)}",
             f"responses in {quoted(self.response)}",
-            *([f"facets {listed(self.facets)}"] if self.facets else []),
-            f"covariates {listed(self.covariates)}" if self.covariates else "no covariates",
+            *([f"facets {in_full(names, self.facets)}"] if self.facets else []),
+            f"covariates {in_full(names, self.covariates)}" if self.covariates else "no covariates",
+            *([f"left out {quoted(self.options.exclude)}"] if self.options.exclude else []),
         ]
         return f"{self.sheet.where}: {'; '.join(facts)}."
 
-    def responses(self) -> Responses:
+    def responses(self) -> tuple[Responses, int]:
+        """The data, and the number of rows that were not answered."""
         whole = self._whole()
-        columns = {name: _labels(whole, name, name != self.item) for name in self._key_columns}
+        keys = {name: _labels(whole, name, name != self.item) for name in self._key_columns}
+        coded = self._codings(keys[self.item].categories.tolist())
         for name, other in ((self.item, self.person), (self.person, self.item)):
-            _check_spellings(columns[name], columns[other], name, whole)
-        columns[self.response], declared = self._answers(whole, columns[self.item])
+            _check_spellings(keys[name], keys[other], name, whole)
+        if self.options.attempt or self.options.exclude is not None:
+            kept = keys[self.item].isin(list(coded))
+            if self.options.attempt:
+                kept &= ~pd.DataFrame(keys).duplicated(keep=self.options.attempt).to_numpy()
+            whole = whole.take(kept)
+            keys = {name: labels[kept].remove_unused_categories() for name, labels in keys.items()}
+        items = keys[self.item]
+        of_items = [coded[item] for item in items.categories]
+        meanings = _meanings(whole.columns[self.response], items, of_items)
+        if self.doubts or meanings.max() == STRAY:
+            doubts = self._strays(whole, items, of_items) + self._repeats(whole)
+            raise asking(whole.where, self.doubts + doubts, self.options)
+        others = {name: np.asarray(keys[name]) for name in self.facets}
         for name in self.covariates:
-            columns[name] = as_covariate(whole.columns[name], self.sheet.value_labels.get(name))
-        for name in self.facets:
-            columns[name] = np.asarray(columns[name])
-        long = pd.DataFrame(columns, copy=False)
+            others[name] = as_covariate(whole.columns[name], self.sheet.value_labels.get(name))
+        table = pd.DataFrame(others, range(len(whole)), copy=False)
         try:
-            return Responses.from_long(
-                long, self.person, self.item, self.response, facets=self.facets, **declared
-            )
+            data = from_answers(keys[self.person], items, meanings, of_items, table, self.facets)
         except RaschError:
-            self._check_repeats(long, whole)
+            if doubts := self._repeats(whole):
+                raise asking(whole.where, doubts, self.options) from None
             raise
+        return data, int(np.count_nonzero(meanings == MISSING))
 
     @property
     def _key_columns(self) -> list[str]:
         return [self.person, self.item, *self.facets]
 
-    @property
-    def _may_parse_numbers(self) -> bool:
-        if by_item(self.options.categories) is not None:
-            return False
-        return codings([self.response], self.options, None)[0].keeps_missing_marks
-
     def _whole(self) -> Chunk:
         limits.FRAME_ROWS.check(self.sheet.n_rows)
         names = [*self._key_columns, self.response, *self.covariates]
+        if len(set(names)) < len(names):
+            raise RaschError("The id, item, response and facets must be different columns.")
+        as_typed = by_item(self.options.categories) is not None
+        as_typed = as_typed or not codings(["I1"], self.options, None)[0].keeps_missing_marks
         chunks = []
         with progress_bar(self.sheet.n_rows, self.sheet.where) as bar:
-            for chunk in self.sheet.chunks([self.response] * self._may_parse_numbers):
-                chunks.append(chunk)
+            for chunk in self.sheet.chunks(() if as_typed else [self.response]):
+                chunks.append(Chunk(chunk.where, chunk.rows, {n: chunk.columns[n] for n in names}))
                 bar.update(len(chunk))
-        columns = {name: np.concatenate([c.columns[name] for c in chunks]) for name in names}
-        return Chunk(self.sheet.where, np.concatenate([c.rows for c in chunks]), columns)
+        return Chunk.joined(chunks, self.sheet.where)
 
-    def _codings(self, items: list[str]) -> list[Coding]:
-        key, labels = self.options.key, self.sheet.value_labels.get(self.response, {})
-        if key is not None and not isinstance(key, Mapping | pd.Series):
+    def _codings(self, items: list[str]) -> dict[str, Coding]:
+        """The coding of each item that is not excluded."""
+        options, where = self.options, self.sheet.where
+        if options.key is not None and not is_by_name(options.key):
             raise RaschError(
                 "Rows of answers put the items in no fixed order, so the key must name them: "
                 f"{spelled(key='Q1=B,Q2=D')}."
             )
-        keys = keys_for(items, key)
-        return codings(items, self.options, self.sheet.where, keys, dict.fromkeys(items, labels))
+        limits.ITEMS.check(len(items))
+        items = sorted(items, key=natural_order)  # for ranges, since the rows may be shuffled
+        excluded = set(chosen([*items, *self.sheet.names], options.exclude, where, "item"))
+        if excluded.issuperset(items):
+            raise RaschError(f"{where} has no items.")
+        unkeyed = {*excluded, *named_in(options.categories, items)}
+        keys = keys_for([item for item in items if item not in unkeyed], options.key)
+        labels = dict.fromkeys(items, self.sheet.value_labels.get(self.response, {}))
+        coded = zip(items, codings(items, options, where, keys, labels), strict=True)
+        return {item: coding for item, coding in coded if item not in excluded}
 
-    def _answers(self, whole: Chunk, items: pd.Categorical) -> tuple[Any, dict[str, Any]]:
-        """The responses as their categories' labels, and the keywords that declare those."""
-        cells, coded = whole.columns[self.response], self._codings(list(items.categories))
-        kind_of, kinds = pd.factorize(np.array(coded, dtype=object))
-        meanings = np.empty(len(whole), dtype=np.uint8)
-        for at, coding in enumerate(kinds):
-            rows = (kind_of == at)[items.codes] if len(kinds) > 1 else slice(None)
-            meanings[rows] = coding.meanings(cells[rows])
-        if meanings.max() == STRAY:
-            of_item = list(pd.Series(items.codes).groupby(items.codes).indices.values())
-            doubts = stray_doubts(
-                [cells[rows] for rows in of_item],
-                coded,
-                lambda item, row: whole.cell(of_item[item][row], self.response),
-            )
-            raise asking(whole.where, doubts, self.options)
-        if (scales := scales_of(coded)) is None:
-            return np.where(meanings == MISSING, np.float32("nan"), meanings), {}
-        labels = np.full((len(kinds), MISSING + 1), None)
-        for row, coding in zip(labels, kinds, strict=True):
-            row[: coding.scale.top + 1] = coding.scale.labels
-        codes, distinct = pd.factorize(labels.ravel())
-        codes = codes.reshape(labels.shape)[kind_of[items.codes], meanings]
-        declared = {"categories": dict(zip(items.categories, scales, strict=True))}
-        return pd.Categorical.from_codes(codes, distinct), declared
+    def _strays(self, whole: Chunk, items: pd.Categorical, coded: list[Coding]) -> list[Doubt]:
+        rows = pd.Series(items.codes).groupby(items.codes).indices
+        rows_of = {items.categories[code]: own for code, own in rows.items()}
+        cells = [whole.columns[self.response][own] for own in rows_of.values()]
+        return stray_doubts(
+            cells,
+            coded,
+            list(rows_of),
+            lambda at, item: whole.cell(rows_of[item][at], self.response),
+        )
 
-    def _check_repeats(self, long: pd.DataFrame, whole: Chunk) -> None:
-        repeated = long.duplicated(self._key_columns).to_numpy()
-        if repeated.any():
-            at = int(repeated.argmax())
-            answer = ", ".join(
-                f"{name} {quoted(long[name].iloc[at])}" for name in self._key_columns
-            )
-            raise RaschError(
-                f"{whole.where}, row {whole.rows[at]}: the answer of {answer} is repeated. Leave "
-                f"the row out with {spelled(skip=int(whole.rows[at]))}, or name the column that "
-                "tells the rows apart, such as a rater, with facets= (--facets)."
-            ) from None
+    def _repeats(self, whole: Chunk) -> list[Doubt]:
+        return repeat_doubts(whole, self._key_columns, self.covariates, may_number=False)
+
+
+def _is_long(named: list[Column], free: list[Column], sheet: Sheet, options: Options) -> bool:
+    """Whether one of the columns `named` like 'item' says what each row is about."""
+    ids_repeat = any(column.word in words.IDS and column.distinct_share < 1 for column in free)
+    named = [column for column in named if ids_repeat or not column.is_binary]
+    has_responses = any(column.word in words.RESPONSES for column in free)
+    if named and not has_responses and named[0].distinct_share == 1:
+        text = (
+            f"column {quoted(named[0].name)} suggests that items are in rows. If it names the "
+            f"persons, give {spelled(id=named[0].name)} instead."
+        )
+        raise asking(sheet.where, [Doubt(text, {"rows": "items"})], options)
+    return bool(named)
+
+
+def _response(
+    columns: list[Column], keys: list[str], sheet: Sheet, options: Options, doubts: list[Doubt]
+) -> str:
+    """The column named as the response, unless another could hold the scores as well."""
+    named = [column for column in columns if column.word in words.RESPONSES]
+    if options.key is not None:
+        return _only(named, "response", sheet)
+    named = [column for column in named if column.given and not column.strays] or named
+
+    def varies(column: Column) -> bool:
+        head = sheet.head
+        return all(head.n_distinct(key, column.name) > head.n_distinct(key) for key in keys)
+
+    others = [c for c in columns if c not in named and not c.is_known and c.is_small]
+    rivals = named + [column for column in others if not column.strays and varies(column)]
+    likeliest = [column for column in rivals if column.word in words.SCORED] or named
+    if len(likeliest) != 1:
+        raise _unnamed(likeliest, "response", sheet)
+    name = likeliest[0].name
+    if rivals != likeliest or not named:
+        text = f"the score could be in {listed([column.name for column in rivals])}."
+        doubts.append(
+            Doubt(f"{text} Name its column in response= (--response).", {"response": name})
+        )
+    return name
 
 
 def _only(candidates: list[Column], option: str, sheet: Sheet) -> str:
-    if len(candidates) == 1:
-        return candidates[0].name
+    if len(candidates) != 1:
+        raise _unnamed(candidates, option, sheet)
+    return candidates[0].name
+
+
+def _unnamed(candidates: Collection[Column], option: str, sheet: Sheet) -> RaschError:
     names = [column.name for column in candidates] or sheet.names
-    raise RaschError(
+    return RaschError(
         f"{sheet.where} has one row an answer, but the {option} could be in any of "
         f"{listed(names)}. Name its column with {option}= (--{option})."
     )
+
+
+def _meanings(cells: Array, items: pd.Categorical, coded: list[Coding]) -> Array:
+    kind_of, kinds = pd.factorize(np.array(coded, dtype=object))
+    meanings = np.empty(len(cells), dtype=np.uint8)
+    for at, coding in enumerate(kinds):
+        rows = (kind_of == at)[items.codes] if len(kinds) > 1 else slice(None)
+        meanings[rows] = coding.meanings(cells[rows])
+    return meanings
 
 
 def _labels(whole: Chunk, name: str, may_be_numbers: bool) -> Any:

@@ -1,18 +1,20 @@
 """The column that names the persons, and the checks on its ids."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.errors import RaschError, quoted
+from glmrasch.errors import quoted
 from glmrasch.readers import words
+from glmrasch.readers.doubts import Doubt
 from glmrasch.readers.formats.sheet import Chunk, Sheet
-from glmrasch.readers.labels import cleaned_column
+from glmrasch.readers.labels import cleaned, cleaned_column
 from glmrasch.readers.layout.column import Column
+from glmrasch.readers.layout.repeats import late_repeat
 from glmrasch.readers.options import Options, spelled
 
-_NO_ID = spelled(id="none")
+_MOST_ASKED = 10
 
 
 def given_id(sheet: Sheet, options: Options) -> str | None:
@@ -22,6 +24,11 @@ def given_id(sheet: Sheet, options: Options) -> str | None:
 
 def named_id(columns: Collection[Column], sheet: Sheet) -> str | None:
     """The column whose header says that it holds ids, if there is one."""
+    columns = [
+        c
+        for c in columns
+        if c.word in words.NAMES or c.word in words.IDS or c.word.endswith("id") or not c.has_header
+    ]
     columns = [c for c in columns if not c.is_binary or c.distinct_share == 1]
     ids = [c for c in columns if c.word in words.IDS]
     names = [c for c in columns if c.word in words.NAMES]
@@ -41,7 +48,7 @@ def likely_id(columns: Collection[Column], sheet: Sheet) -> str | None:
     for column in columns:
         is_number = all(cell.replace(".", "", 1).lstrip("-").isdecimal() for cell in column.cells)
         is_measure = is_number and not column.is_whole
-        if column.reads_like_covariate or column.word in words.TOTALS or is_measure:
+        if column.is_known or is_measure:
             continue
         is_first = column.name == sheet.names[0]
         if column.distinct_share == 1 or (is_first and column.distinct_share >= 0.9):
@@ -49,37 +56,26 @@ def likely_id(columns: Collection[Column], sheet: Sheet) -> str | None:
     return None
 
 
-def is_shared(column: str, covariates: Collection[str], head: Chunk) -> bool:
-    """Whether different persons share the values of a column, so that it is no id.
-
-    A person entered twice would keep their covariates, and one tested twice would have a
-    covariate that tells the occasions apart. Either is refused as a repeated id.
-    """
-    alone = head.n_distinct(column)
-    if alone == len(head):
-        return False
-    varying = [name for name in covariates if head.n_distinct(name) > 1]
-    return bool(varying) and all(alone < head.n_distinct(column, n) < len(head) for n in varying)
-
-
-def ids_of(chunk: Chunk, column: str, summary_words: Collection[str] = ()) -> Array:
-    """A chunk's ids, with none missing and no row of totals at either end."""
-    ids = cleaned_column(chunk.columns[column])
+def no_persons(ids: Array) -> list[int]:
+    """The rows that have no id, or at either end the label of a row of totals or a key."""
     if ids.dtype != object:
-        return ids
-    for at in (*range(len(ids))[:2], *range(len(ids))[-5:]):
-        if words.word(ids[at]) in summary_words:
-            raise RaschError(
-                f"{chunk.place(at, column)}: {quoted(ids[at])} reads like a row of totals or a "
-                f"key, not a person. Leave it out with {spelled(skip=int(chunk.rows[at]))}."
-            )
-    if not all(ids.tolist()):
-        at = int(np.argmax(ids == ""))
-        raise RaschError(
-            f"{chunk.place(at, column)} is empty. Fill it in, leave the row out with "
-            f"{spelled(skip=int(chunk.rows[at]))}, or number the persons with {_NO_ID}."
+        return []
+    ends = {*range(len(ids))[:2], *range(len(ids))[-5:]}
+    rows = [at for at in ends if words.names_a_summary(ids[at]) or words.names_a_key(ids[at])]
+    return rows if all(ids.tolist()) else rows + np.flatnonzero(ids == "")[:_MOST_ASKED].tolist()
+
+
+def row_doubt(chunk: Chunk, at: int, column: str | None) -> Doubt:
+    label = cleaned(chunk.columns[column][at]) if column else ""
+    if column and not label:
+        text = (
+            f"{chunk.cell(at, column)} is empty, so the row may be no person. Otherwise fill it "
+            f"in, or number the persons with {spelled(id='none')} instead."
         )
-    return ids
+    else:
+        place = f"{chunk.cell(at, column)}: {quoted(label)}" if column else chunk.row(at)
+        text = f"{place} may hold totals, a key or notes, and not a person's answers."
+    return Doubt(text, {"skip": int(chunk.rows[at])})
 
 
 def fingerprints(ids: Array) -> Array:
@@ -93,28 +89,20 @@ def fingerprints(ids: Array) -> Array:
     return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 
-def check_distinct(prints: list[Array], chunks: Iterator[Chunk], column: str) -> None:
-    """Refuse a repeated id. `chunks` reads the file again, and only if `prints` has a repeat."""
+def first_repeat(prints: list[Array], chunks: Iterator[Chunk], column: str) -> Doubt | None:
+    """`chunks` reads the file again, and only if `prints` has a repeat."""
     ordered = np.concatenate(prints)
     prints.clear()
     if (ordered[1:] > ordered[:-1]).all():
-        return
+        return None
     ordered.sort()
     repeats = ordered[1:][ordered[1:] == ordered[:-1]]
-    if len(repeats):
-        _refuse_repeat(repeats, chunks, column)
-
-
-def _refuse_repeat(repeats: Array, chunks: Iterable[Chunk], column: str) -> None:
     first_place: dict[str, str] = {}
-    for chunk in chunks:
-        ids = ids_of(chunk, column)
+    for chunk in chunks if len(repeats) else ():
+        ids = cleaned_column(chunk.columns[column])
         for at in np.flatnonzero(np.isin(fingerprints(ids), repeats)).tolist():
             if (label := str(ids[at])) in first_place:
-                raise RaschError(
-                    f"{chunk.place(at, column)}: the id {quoted(ids[at])} is repeated from "
-                    f"{first_place[label]}. Mend it, leave the row out with "
-                    f"{spelled(skip=int(chunk.rows[at]))}, or number the persons with {_NO_ID}. "
-                    "If each row is one answer, give item= and response= (--item, --response)."
-                )
-            first_place[label] = f"{chunk.where}, row {chunk.rows[at]}"
+                found = f"the id {quoted(ids[at])} is repeated from {first_place[label]}"
+                return late_repeat(f"{chunk.cell(at, column)}: {found}.")
+            first_place[label] = f"{chunk.where}, {chunk.row(at)}"
+    return None

@@ -1,14 +1,17 @@
 """The meanings of cells → scored answers."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.data.categories import RIGHT_WRONG, Scales, steps_of
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.coding import finished
 from glmrasch.data.counts import Counts
+from glmrasch.data.responses import Responses
 from glmrasch.readers.coding import MISSING, Coding
 
 
@@ -24,6 +27,32 @@ def scales_of(codings: Sequence[Coding]) -> Scales:
     if all(coding.scale is None for coding in codings):
         return None
     return tuple(coding.scale or RIGHT_WRONG for coding in codings)
+
+
+def from_answers(
+    persons: Any,
+    items: pd.Categorical,
+    meanings: Array,
+    codings: Sequence[Coding],
+    others: pd.DataFrame,
+    facets: list[str],
+) -> Responses:
+    """Responses from one row an answer. `others` holds the facets and the covariates."""
+    keys = [name + "_" * (name in others) for name in ("person", "item", "response")]
+    answers, declared = np.where(meanings == MISSING, np.float32("nan"), meanings), None
+    if scales := scales_of(codings):
+        kind_of, kinds = pd.factorize(np.array(scales, dtype=object))
+        labels = np.full((len(kinds), MISSING + 1), None)
+        for row, scale in zip(labels, kinds, strict=True):
+            row[: scale.top + 1] = scale.labels
+        codes, distinct = pd.factorize(labels.ravel())
+        codes = codes.reshape(labels.shape)[kind_of[items.codes], meanings]
+        answers = pd.Categorical.from_codes(codes, distinct)
+        declared = dict(zip(items.categories, scales, strict=True))
+    long = others.reset_index(drop=True).assign(
+        **dict(zip(keys, (persons, items, answers), strict=True))
+    )
+    return Responses.from_long(long, *keys, facets=facets, categories=declared)
 
 
 def scored(meanings: Array, scales: Scales) -> tuple[Counts, Scales]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.base import limits
@@ -16,25 +15,15 @@ from glmrasch.errors import listed, quoted
 from glmrasch.readers import words
 from glmrasch.readers.coding import MISSING, STRAY, Coding, token
 from glmrasch.readers.doubts import Doubt
-from glmrasch.readers.labels import cleaned
+from glmrasch.readers.labels import cleaned, tally
 from glmrasch.readers.options import spelled
+from glmrasch.readers.selection import as_choice
 
-# Numbers that conventionally mean not answered. No other number is ever advised away.
-_MISSING_CODE = re.compile(r"-\d+|[89]|77+|88+|9+[6-9]")
 _RARE = 0.2  # text in more of the cells is a choice or a rating, not a mark for a gap
+_MOST_MARKS = 3  # kinds of text that could all mark gaps
 _MOST_ODD_ROWS = 3
 
-Place = Callable[[int, int], str]  # from the item's position and the row's
-
-
-def tally(cells: Array) -> Counter[str]:
-    """The cells as text, with how often each occurs."""
-    counts: Counter[str] = Counter()
-    plain = cells.astype(object) if cells.dtype.kind in "UM" else cells
-    codes, distinct = pd.factorize(plain, use_na_sentinel=False)
-    for cell, count in zip(distinct, np.bincount(codes).tolist(), strict=True):
-        counts[cleaned(cell)] += count
-    return counts
+Place = Callable[[int, str], str]  # from the row's position and the item
 
 
 def odd_rows(columns: Sequence[Array], meanings: Array) -> list[int]:
@@ -49,11 +38,13 @@ def odd_rows(columns: Sequence[Array], meanings: Array) -> list[int]:
         row
         for row, codes in zip(rows.tolist(), own, strict=True)
         if 2 * sum(code not in elsewhere for code in codes) > len(codes)
-        and not all(map(_MISSING_CODE.fullmatch, codes))
+        and not all(map(words.MISSING_CODE.fullmatch, codes))
     ]
 
 
-def stray_doubts(columns: Sequence[Array], codings: Sequence[Coding], place: Place) -> list[Doubt]:
+def stray_doubts(
+    columns: Sequence[Array], codings: Sequence[Coding], items: Sequence[str], place: Place
+) -> list[Doubt]:
     """One doubt for each kind of cell that is no response. `columns` holds each item's cells."""
     seen: list[Counter[str]] = []  # by item: the tokens that are not missing
     strays: dict[str, int] = {}  # the first item that has each
@@ -70,7 +61,7 @@ def stray_doubts(columns: Sequence[Array], codings: Sequence[Coding], place: Pla
         at = strays[codes[0]]
         row, cell = next((n, c) for n, c in enumerate(columns[at]) if token(c) == codes[0])
         more = f", nor {'is' if len(codes) == 2 else 'are'} {listed(codes[1:])}" * (len(codes) > 1)
-        return f"{place(at, row)}: {quoted(cleaned(cell)[:40])} {_fault(codings[at])}{more}."
+        return f"{place(row, items[at])}: {quoted(cleaned(cell)[:40])} {_fault(codings[at])}{more}."
 
     everything: Counter[str] = Counter()
     for counts in seen:
@@ -96,8 +87,16 @@ def stray_doubts(columns: Sequence[Array], codings: Sequence[Coding], place: Pla
         by_item = [set(counts).difference(gaps, answers) for counts in seen]
         is_open = all(coding.scale is None and not coding.right for coding in codings)
         text, options = _as_categories(by_item) if is_open else (_declared(codings), {})
+        text += _or_no_items(items, seen, set(others))
         doubts.append(Doubt(f"{found(others)} {text}", options))
     return doubts
+
+
+def _or_no_items(items: Sequence[str], seen: list[Counter[str]], strays: set[str]) -> str:
+    with_strays = [item for item, own in zip(items, seen, strict=True) if strays & own.keys()]
+    if 2 * len(with_strays) > len(items):
+        return ""
+    return f" To leave out what is no item, give {spelled(exclude=as_choice(items, with_strays))}."
 
 
 def _is_plain(coding: Coding) -> bool:
@@ -117,14 +116,15 @@ def _fault(coding: Coding) -> str:
 def _gaps(strays: list[str], counts: Mapping[str, int]) -> list[str]:
     """The strays that may mean not answered: a usual code apart from the scores, or rare text."""
     numbers = {code: number for code in counts if isinstance(number := key(code), float)}
-    scores = {number for code, number in numbers.items() if not _MISSING_CODE.fullmatch(code)}
+    scores = {number for code, number in numbers.items() if not words.MISSING_CODE.fullmatch(code)}
     for number in sorted(numbers.values(), key=abs):  # a scale may run on to 9, or down to -3
         if {number - 1, number + 1} & scores and (number != -1 or -2 in numbers.values()):
             scores.add(number)
     texts = [code for code in strays if code not in numbers]
     n_words = sum(count for code, count in counts.items() if code not in numbers)
     total = sum(counts.values())
-    is_rare = sum(counts[code] for code in texts) <= _RARE * total and 2 * n_words <= total
+    is_rare = sum(counts[code] for code in texts) <= _RARE * total or len(texts) == 1
+    is_rare = is_rare and len(texts) <= _MOST_MARKS and (2 * n_words <= total or len(numbers) > 1)
     return [
         code for code in strays if (numbers[code] not in scores if code in numbers else is_rare)
     ]
@@ -136,8 +136,7 @@ def _as_categories(by_item: list[set[str]]) -> tuple[str, dict[str, Any]]:
     if len(distinct) > limits.CATEGORIES.most or not all(isinstance(v, float) for v in distinct):
         return (
             "Score choices with key= (--key), or list ordered categories, lowest first, with "
-            "categories= (--categories). Leave out a column that is no item with covariates= "
-            "(--covariates).",
+            "categories= (--categories).",
             {},
         )
     text = "The answers may be ordered categories. If it is a slip, mend the cell instead."

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmrasch.data.labels import as_pandas
 from glmrasch.errors import RaschError
 from glmrasch.readers.formats.opening import open_sheet
 from glmrasch.readers.formats.text import read_text
@@ -37,6 +38,7 @@ def read_output(given: Any, column: str | None = None) -> Output:
         if is_conquest(lines):
             return read_conquest(lines, path.name)
         return from_columns(table(split(lines, path.name), path.name), path.name, column)
+    given = as_pandas(given)
     if isinstance(given, dict) or (isinstance(given, list | np.ndarray) and np.ndim(given) == 1):
         given = pd.Series(given)
     if isinstance(given, pd.Series):
