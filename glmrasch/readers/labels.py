@@ -55,7 +55,7 @@ def cleaned_column(cells: Array) -> Array:
 def tally(cells: Array) -> Counter[str]:
     """The cells as text, with how often each occurs."""
     pairs: Iterable[tuple[Any, int]]
-    if cells.dtype.kind in "OUM":
+    if cells.dtype.kind in "OU":
         pairs = Counter(cells.tolist()).items()
     else:
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)

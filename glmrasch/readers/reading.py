@@ -32,10 +32,7 @@ def read(path: Any, **options: Any) -> Responses:
     <Responses: 1,000 persons, 3 items, 3,000 answers; covariates 'I4', 'I5'
      lsat6.csv: id 'person'; 3 items ('I1' to 'I3'); covariates 'I4', 'I5'.>
     """
-    file = open_file(path, Options.of(options))
-    if file.sheet.model:
-        _note("%s also sets a model, which read_model gives for Rasch.", file.sheet.where)
-    return responses_of(file)
+    return responses_of(open_file(path, Options.of(options)))
 
 
 def read_model(path: Any, **options: Any) -> dict[str, Any]:
@@ -54,16 +51,18 @@ def open_file(path: Any, options: Options) -> WideFile | LongFile:
 
 def responses_of(file: WideFile | LongFile) -> Responses:
     data, n_blank = file.responses()
-    notes = note_blanks(n_blank)
+    notes = [note_blanks(n_blank)]
     if attempt := file.options.attempt:
         notes.append(f"Of repeated rows, the {attempt} was kept.")
         _note("%s", notes[-1])
+    if model := file.sheet.model:
+        notes.append(f"The file also sets {' and '.join(model)}, which are no part of the data.")
     data = with_other_covariates(data, file.sheet, file.options)
-    return data.with_source(" ".join([str(file), *notes]))
+    return data.with_source(" ".join(filter(None, [str(file), *notes])))
 
 
-def note_blanks(count: int) -> list[str]:
-    notes = [f"Taken as not answered: {counted(count, 'cell')}, blank or marked missing."]
-    if count:
-        _note("%s", notes[0])
-    return notes if count else []
+def note_blanks(count: int) -> str | None:
+    if not count:
+        return None
+    _note(text := f"Taken as not answered: {counted(count, 'cell')}, blank or marked missing.")
+    return text

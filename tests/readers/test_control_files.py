@@ -68,6 +68,9 @@ def test_files_are_joined_and_found_in_any_case(control, saved):
     saved("; ENTRY,MEASURE\n4,-.25,1\n", "bank.txt")
     path = control("DATA=first.DAT+REST.dat\nIAFILE=Bank.txt", "")
     np.testing.assert_array_equal(gr.read(path).to_frame(), WIDE)
+    assert "sets anchors" not in repr(gr.read(control("ISGROUPS=0\nDATA=first.dat", "")))
+    path = control("DATA=first.DAT+REST.dat\nIAFILE=Bank.txt\nISGROUPS=0", "")
+    assert "sets anchors" in repr(gr.read(path))
     assert read_model(path)["anchors"].to_dict() == {"d": -0.25}
     assert main(["fit", str(path), "-o", str(path.with_name("bank.txt"))]) == 2
 
@@ -85,6 +88,8 @@ def test_harmless_settings(control):
     [
         ("NOVELTY=3", "line 6: NOVELTY="),
         ("PERSON=kid PWE=$S1W1", "PWEIGHT="),
+        ("UDEC=3 ; 2+\nIDELETE=1", "IDELETE="),
+        ("KEY1=AB+\nIDELETE=1", "must start with"),
         ("MODELS=S", "MODELS="),
         ("PAIRED=Yes", "PAIRED="),
         ("KEYF=1", "could be KEYFORM or KEYFROM"),

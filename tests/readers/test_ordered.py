@@ -132,7 +132,8 @@ def test_other_codes_beside_categories(saved):
     ("codes", "advice"),
     [
         ("0 1 2 3", "--categories 0:3"),
-        ("1 2 4 5", "--categories 1,2,4,5"),
+        ("1 2 4 5", "--categories 1:5"),
+        ("0 2 4 6", "--categories 0,2,4,6"),
         ("0 0.5 1 1.5", "--categories 0,0.5,1,1.5"),
         ("-2 -1 0 1", "--categories=-2:1"),
     ],

@@ -42,6 +42,7 @@ SETTLED = [
         for label in ("Max points", "Maximum score", "Out of", "Marks available")
     ],
     (table("id,Q1,Q2,Q3,bussed", FLAG), r"'bussed'.*unlike the items", {"items": "Q*"}),
+    (table("id,a,b,c,class", (*FLAG[:4], ",9")), r"'class'.*could be scores", {"items": "a:c"}),
     (table("id,a,b,c,", FLAG), r"'column 5'.*may be a covariate", {"items": "a:c"}),
     (table("id,a,b,c,count", (",5",) * 5), r"'count' may .*--count count", {"covariates": "count"}),
     (table("id,a,b,c,d", (",1", ",2", ",2", ",2", ",2")), r"column 'd': '2'", {"covariates": "d"}),

@@ -128,6 +128,16 @@ def test_a_key_with_two_right_choices_on_a_frame(key):
     assert wide.index.tolist() == [10, 0, 5]
 
 
+@pytest.mark.parametrize(
+    "cells", [pd.date_range("2024-05-01", periods=40), [[1]] * 40, np.full(40, 0.1, np.float32)]
+)
+def test_any_kind_of_column_in_a_frame(cells):
+    assert_holds(gr.read(WIDE.assign(other=cells)), WIDE)
+    for options in ({}, {"items": "Q*"}):
+        with pytest.raises(gr.RaschError, match="row 1, column 'Q6'"):
+            gr.read(WIDE.assign(Q6=cells), **options)
+
+
 def test_choices_beside_an_essay(saved):
     path = saved("id,a,b,Essay\nkey,A,B,\nx,A,C,4\ny,D,B,0\n")
     scores = gr.read(path, **advice(path, 0)[1]).to_frame()

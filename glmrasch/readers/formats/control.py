@@ -66,7 +66,7 @@ _SETTING = re.compile(
     rf"""[\s,]*({_NAME})\s*=\s*(?:"([^"]*)"|'([^']*)'|([^;]*?)(?=[\s,]{_NAME}\s*=|\s&END|;|$))""",
     re.I,
 )
-_CONTINUED = re.compile(r"\+\s*(;.*)?$")
+_CONTINUED = re.compile(r"([^;]*)\+\s*(;.*)?")
 _LONGEST = 200_000  # characters in a setting
 
 
@@ -87,24 +87,25 @@ class Control:
     def take_settings(self, lines: Lines) -> None:
         """Read up to &END. A list between asterisks becomes one value of several lines."""
         for number, line in lines:
-            while _CONTINUED.search(line[-200:]) and not line.lstrip().startswith(";"):
+            place, keyword = f"{self.file.name}, line {number}", ""
+            while len(line) <= _LONGEST and (start := _CONTINUED.fullmatch(line)):
                 following = next(lines, (0, ""))[1].lstrip()
-                line = _CONTINUED.sub("", line) + following.removeprefix("+")
-                if len(line) > _LONGEST:
-                    break
-            place = f"{self.file.name}, line {number}"
+                if not following.startswith("+"):
+                    raise RaschError(f"{place} ends in +, so the next must start with +.")
+                line = start[1] + following[1:]
             rest = re.sub(r"(?i)^\s*&INST\b", "", line)
             while len(rest) <= _LONGEST and (match := _SETTING.match(rest)):
                 value = match[2] or match[3] or (match[4] or "").strip().rstrip(", ")
                 rest = rest[match.end() :]
                 if value == "*":
                     value = "\n".join(["*", *until(lines, re.compile(r"\s*\*\s*(;|$)"))[0]])
-                if self._set(match[1].upper(), value, place) == "TITLE" and match[4]:
+                keyword = self._set(match[1].upper(), value, place)
+                if keyword == "TITLE" and match[4]:
                     rest = ""  # free text
             rest = rest.strip(", \t")
             if rest.upper().startswith("&END"):
                 return
-            if rest and not rest.startswith(";"):
+            if rest and not rest.startswith(";") and (keyword not in _HARMLESS or "=" in rest):
                 raise RaschError(f"{place}: {rest[:40]!r} is no setting. Mend or remove it.")
 
     def _set(self, name: str, value: str, place: str) -> str:

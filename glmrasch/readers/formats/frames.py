@@ -27,9 +27,11 @@ def frame_sheet(frame: pd.DataFrame) -> Sheet:
 
 
 def _as_array(column: pd.Series | pd.Index) -> Array:
-    if isinstance(column.dtype, np.dtype):
-        return column.to_numpy()
-    return column.to_numpy(object, na_value=None)
+    is_plain = isinstance(column.dtype, np.dtype)
+    cells = column.to_numpy() if is_plain else column.to_numpy(object, na_value=None)
+    if pd.api.types.infer_dtype(cells).startswith("mixed"):  # lists, say, cannot be counted
+        return np.array([cleaned(cell) for cell in cells], dtype=object)
+    return cells
 
 
 def transposed(sheet: Sheet, item_column: str | None) -> Sheet:

@@ -34,7 +34,7 @@ def find_items(columns: Collection[Column], named: Collection[str]) -> tuple[lis
         for column in columns
         if column.name not in items
         and (column.name in unfit or may_be_left_out(column))
-        and not (column.is_known and (series or column.strays))
+        and not (column.is_known and (series or not column.is_responses))
     ]
     return [column.name for column in columns if column.name in items], doubtful
 
@@ -86,7 +86,7 @@ def item_doubts(doubtful: list[Column], items: list[str], head: Chunk) -> Iterat
             settled,
         )
     for column in (column for column in doubtful if column.strays):
-        row = [cleaned(cell) for cell in column.head.tolist()].index(column.strays[0])
+        row = [cleaned(cell) for cell in column.head].index(column.strays[0])
         sign = "is named like the items"
         if column.may_be_item:
             sign = f"holds what could be scores ({listed(sorted(column.given), 6)})"

@@ -76,7 +76,7 @@ class LongFile:
         if response is None:
             others = [c for c in free if c.name not in {person, item, *left_out}]
             response = _response(others, [person, item], sheet, options, doubts)
-        used = {person, item, response, *facets, *left_out}
+        used = {person, item, response, *facets, *left_out, sheet.index}
         used |= {name for name in sheet.unnamed if columns[name].distinct_share == 1}
         covariates = [name for name in sheet.names if name not in used]
         return cls(sheet, person, item, response, facets, covariates, options, doubts)

@@ -24,16 +24,14 @@ def given_id(sheet: Sheet, options: Options) -> str | None:
 
 def named_id(columns: Collection[Column], sheet: Sheet) -> str | None:
     """The column whose header says that it holds ids, if there is one."""
-    columns = [
-        c
-        for c in columns
-        if c.word in words.NAMES or c.word in words.IDS or c.word.endswith("id") or not c.has_header
-    ]
-    columns = [c for c in columns if not c.is_binary or c.distinct_share == 1]
-    ids = [c for c in columns if c.word in words.IDS]
-    names = [c for c in columns if c.word in words.NAMES]
+
+    def may_be_id(column: Column) -> bool:
+        return not column.is_binary or column.distinct_share == 1
+
+    ids = [c for c in columns if c.word in words.IDS and may_be_id(c)]
+    names = [c for c in columns if c.word in words.NAMES and may_be_id(c)]
     likely = [c for c in columns if c.word.endswith("id") and not c.is_binary]
-    row_names = [c for c in columns if c.name in sheet.unnamed and c.name in sheet.names[:1]]
+    row_names = [c for c in columns if not c.has_header and c.name == sheet.names[0]]
     if len(sheet.unnamed) == len(sheet.names):
         row_names = [c for c in row_names if not c.is_binary and c.is_row_number]
     # A repeat in a column of ids must be reported, not stepped around.

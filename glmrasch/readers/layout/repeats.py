@@ -36,12 +36,9 @@ def repeat_doubts(
             left[name] = int(table.assign(**{name: codes}).duplicated().sum())
     facet = min(left, key=left.__getitem__, default=None)
     if facet and 5 * repeated.sum() >= len(chunk) and 10 * left[facet] <= repeated.sum():
+        given = keys[1:] if may_number else keys[2:]  # after the id, and the item of a long file
         more = {"attempt": "first"} if left[facet] else {}
-        return [
-            _doubt(
-                found, {"facets": ",".join([*keys[2 - may_number :], facet]), **more}, may_number
-            )
-        ]
+        return [_doubt(found, {"facets": ",".join([*given, facet]), **more}, may_number)]
     is_shared = may_number and any(count < repeated.sum() for count in left.values())
     return [_doubt(found, {"id": "none"} if is_shared else {"attempt": "first"}, may_number)]
 

@@ -140,10 +140,15 @@ def _as_categories(by_item: list[set[str]]) -> tuple[str, dict[str, Any]]:
             {},
         )
     text = "The answers may be ordered categories. If it is a slip, mend the cell instead."
+    ordered = sorted(distinct)
+    is_whole = all(value.is_integer() for value in ordered)
+    if is_whole and len(set(np.diff(ordered))) > 1 and np.ptp(ordered) < limits.CATEGORIES.most:
+        # A score that nobody got keeps its place.
+        values.append(set(np.arange(ordered[0], ordered[-1] + 1).tolist()))
     fitting = fitting_categories(values)
     if isinstance(fitting, range):
         return text, {"categories": f"{fitting[0]}:{fitting[-1]}"}
-    return text, {"categories": fitting or ",".join(map(token, sorted(distinct)))}
+    return text, {"categories": fitting or ",".join(map(token, ordered))}
 
 
 def _declared(codings: Sequence[Coding]) -> str:
