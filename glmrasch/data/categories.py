@@ -52,7 +52,7 @@ class Scale:
                 "Give categories as codes or labels in order, lowest first, as in range(1, 6) or "
                 f"'1:5'; as {SCORES!r}; or as a mapping from item to those. {declared!r} is none."
             )
-        limits.CATEGORIES.check(len(declared) if isinstance(declared, range) else 0)
+        limits.CATEGORIES.check(_length(declared) if isinstance(declared, range) else 0)
         labels = tuple(c.item() if isinstance(c, np.generic) else c for c in declared)
         limits.CATEGORIES.check(len(labels))
         empty = any(pd.isna(label) is True or key(label) == "" for label in labels)
@@ -87,6 +87,11 @@ class Scale:
 RIGHT_WRONG = Scale()
 # One scale for each item; None where every item is 0 or 1.
 Scales = tuple[Scale, ...] | None
+
+
+def _length(run: range) -> int:
+    """`len` overflows on a long range."""
+    return -((run.start - run.stop) // run.step)
 
 
 def _from_text(text: str) -> Iterable[Any]:

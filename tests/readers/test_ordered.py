@@ -122,6 +122,12 @@ def test_value_labels_name_categories(tmp_path):
     np.testing.assert_array_equal(gr.read(tmp_path / "s.sav", categories=WORDS).to_frame(), WIDE)
 
 
+def test_too_many_categories():
+    for last in (51, 10**30):
+        with pytest.raises(gr.RaschError, match=f"Too large: {last:,} categories"):
+            gr.read(WIDE, categories=f"1:{last}")
+
+
 def test_other_codes_beside_categories(saved):
     path = saved("id,Q1,Q2,Q3\na,1,9,\nb,3,2,1\nc,NA,1,3\n")
     data = gr.read(path, categories="1:3", missing=9, wrong="", reverse="Q3")

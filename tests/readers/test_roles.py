@@ -57,6 +57,13 @@ def test_one_line_settles_doubts_of_every_kind(saved):
     assert_holds(gr.read(path, **options), ratings.mask(table.isin([99, "x"])))
 
 
+@pytest.mark.parametrize("wide", [WIDE, WORDED], ids=["series", "words"])
+@pytest.mark.parametrize("totals", ["10,11,7,6,5", "12,14,7,16,13"])
+def test_a_row_of_totals_changes_no_role(saved, wide, totals):
+    path = saved(f"{wide.to_csv()}All,{totals}\n")
+    assert advice(path)[1] == {"skip": "42"}
+
+
 @pytest.mark.parametrize("mark", [99, -1, "-"])
 def test_a_booklet_that_few_took_is_not_lost(saved, mark):
     rare = WIDE.rename(columns=lambda name: f"B{name[1]}")[:8].reindex(IDS)

@@ -14,6 +14,7 @@ from glmrasch.readers.labels import tally
 from glmrasch.readers.options import Options
 
 _SMALL_SCORES = frozenset(map(str, range(11))) | words.YES | words.NO
+_ODD_CELLS = 2  # a slip, or a row of totals, leaves a column what it is
 
 
 def _is_code(cell: str) -> bool:
@@ -77,8 +78,9 @@ class Column:
 
     @cached_property
     def is_responses(self) -> bool:
-        """Whether half or more of its cells are responses, and no other is a possible score."""
-        if any(token(cell) in _SMALL_SCORES and not _is_code(cell) for cell in self.strays):
+        """Whether half or more of its cells are responses, and hardly any other is a score."""
+        scores = [c for c in self.strays if token(c) in _SMALL_SCORES and not _is_code(c)]
+        if sum(self.given[cell] for cell in scores) > min(_ODD_CELLS, len(self.head) // 3):
             return False
         return self.may_be_item and self._is_mostly(list(self.given.keys() - self.strays))
 
@@ -96,6 +98,11 @@ class Column:
         if any(cell.isdigit() and cell[0] == "0" and len(cell) > 1 for cell in self.given):
             return False  # ids or response strings
         return self.is_small or self._is_mostly(list(self.given.keys() - self.strays))
+
+    @property
+    def may_be_strings(self) -> bool:
+        n_long = sum(count for cell, count in self.cells.items() if len(cell) > 1)
+        return 2 * n_long >= len(self.head) - self.cells[""] and not self.is_row_number
 
     @property
     def is_binary(self) -> bool:

@@ -136,7 +136,7 @@ def _responses(
         if key is None and n_plain == 1:
             return [], [], items[0]
     if n_plain < 2:
-        cells = {n: sorted(c.cells.keys() - {""}) for n, c in free.items() if not c.is_row_number}
+        cells = {n: sorted(c.cells.keys() - {""}) for n, c in free.items() if c.may_be_strings}
         length = None if key is None else len(keys.key_entries(key))
         coding = codings(["I1"], options, None)[0]
         if column := strings.find_strings(cells, length, coding, sheet.where):
