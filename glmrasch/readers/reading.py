@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from glmrasch.data.responses import Responses
-from glmrasch.errors import counted
+from glmrasch.errors import counted, listed
 from glmrasch.readers.formats.opening import open_sheet
 from glmrasch.readers.layout.column import Column
 from glmrasch.readers.layout.covariates import with_other_covariates
@@ -57,7 +57,10 @@ def responses_of(file: WideFile | LongFile) -> Responses:
         _note("%s", notes[-1])
     if model := file.sheet.model:
         notes.append(f"The file also sets {' and '.join(model)}, which are no part of the data.")
-    data = with_other_covariates(data, file.sheet, file.options)
+    own, data = data.covariate_names, with_other_covariates(data, file.sheet, file.options)
+    if added := [name for name in data.covariate_names if name not in own]:
+        notes.append(f"Covariates added: {listed(added, len(added))}.")
+        _note("%s", notes[-1])
     return data.with_source(" ".join(filter(None, [str(file), *notes])))
 
 

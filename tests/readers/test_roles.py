@@ -172,6 +172,7 @@ def test_covariates_in_files_of_their_own(saved):
         for kind in ("person", "item")
     }
     data = gr.read(DATA / "verbal_aggression.csv", **files)
+    assert "Covariates added: 'gender', 'anger', 'btype', 'situ', 'mode'." in repr(data)
     for name in files:
         expected = getattr(gr.datasets.load("verbal_aggression"), name)
         pd.testing.assert_frame_equal(getattr(data, name), expected, check_index_type=False)
