@@ -55,11 +55,7 @@ class Job:
         for name, value in self.file.sheet.model.items():
             if name in keywords and keywords[name] is None:
                 keywords[name] = value
-                told = (
-                    "its anchors, as a JMLE calibration"
-                    if name == "anchors"
-                    else f"--steps {value}"
-                )
+                told = "its anchors, as JMLE's" if name == "anchors" else f"--steps {value}"
                 note("As the control file asks: %s.", told)
         if "steps" in keywords:
             keywords["steps"] = keywords["steps"] or "item"
@@ -68,14 +64,12 @@ class Job:
     def counts(self) -> Responses | ScoreTable:
         """The data, for work that needs no person's row. A large file is counted in chunks."""
         file = self.file
-        if (
-            isinstance(file, WideFile)
-            and file.streams
-            and (file.n_cells > STREAMED_CELLS or file.roles.count)
-        ):
-            note("Counting by score group, without keeping the rows.")
-            return tabulate_file(file, self.progress)
-        return self.responses()
+        if not isinstance(file, WideFile) or not file.streams:
+            return self.responses()
+        if file.n_cells <= STREAMED_CELLS and not file.roles.count:
+            return self.responses()
+        note("Counting by score group, without keeping the rows.")
+        return tabulate_file(file, self.progress)
 
     def deliver(
         self,

@@ -75,6 +75,8 @@ def stray_doubts(
         codes = [int(code) if re.fullmatch(r"-?[0-9]{1,9}", code) else code for code in gaps]
         wrong = spelled(wrong=codes[0] if len(codes) == 1 else ",".join(gaps))
         text = f"It may mean not answered. If it counts as wrong, give {wrong} instead."
+        if any(isinstance(code, int) for code in codes):
+            text += " If it is a score, list it in categories= (--categories)."
         doubts.append(Doubt(f"{found(gaps)} {text}", {"missing": codes}))
     if answers:
         pair = {
