@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from glmrasch.cli.job import DONE, Job, note
+from glmrasch.cli.model_flags import add_flags
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import require_right_wrong
 from glmrasch.errors import RaschError
 from glmrasch.glm.builders import glm_form
 from glmrasch.glm.frames import to_grouped, to_long
@@ -45,11 +45,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--model", choices=list(_MODELS), help="a GLM frame ready to fit, without the extremes"
     )
     parser.add_argument("--package", choices=list(FITS), help="for --to r; default: glm")
+    add_flags(parser, "steps")
 
 
 def run(arguments: Namespace) -> int:
     if arguments.package and arguments.to != "r":
         raise RaschError("--package goes with --to r.")
+    if arguments.steps and not arguments.model:
+        raise RaschError("--steps goes with --model.")
     if arguments.to in ("winsteps", "r") and arguments.format not in (None, "text"):
         raise RaschError(f"--to {arguments.to} writes text, not {arguments.format}.")
     job = Job(arguments)
@@ -61,7 +64,9 @@ def run(arguments: Namespace) -> int:
         _deliver(job, _wide(job.responses()))
     elif arguments.model:
         model = _MODELS[arguments.model]
-        form = glm_form(job.counts() if model == 3 else job.responses(), model)
+        steps = job.keywords("steps")["steps"]
+        is_counted = model == 3 and steps in ("item", "common")
+        form = glm_form(job.counts() if is_counted else job.responses(), model, steps=steps)
         for line in form.problem.notes:
             note("%s", line)
         _deliver(job, form.frame, **_recipe(form))
@@ -95,9 +100,12 @@ def _deliver_everyone(job: Job, is_long: bool) -> None:
     frame, model = (to_long(data), 2) if is_long else (to_grouped(data), 3)
     if isinstance(data, Responses) and is_long:
         _say_how_to_read(data, sorted(frame["item"].unique(), key=natural_order))
+    if not data.counts.cells.steps.binary:
+        note("The Poisson GLM needs more columns. --model %s gives them, with the formula.", model)
+        _deliver(job, frame)
+        return
     recipe = {}
     try:
-        require_right_wrong(data, "A binomial GLM")
         form = glm_form(data, model)
     except RaschError as error:
         note("There is no formula for this frame. %s", error)
@@ -115,9 +123,7 @@ def _deliver_everyone(job: Job, is_long: bool) -> None:
 
 
 def _recipe(form: Any) -> dict[str, str]:
-    # Named here, since `form.family` would import statsmodels.
-    family = "poisson" if form.model == "conditional" else "binomial"
-    return {"formula": form.formula, "family": family}
+    return {"formula": form.formula, "family": form.family_name}
 
 
 def _deliver(job: Job, frame: pd.DataFrame, **recipe: str) -> None:

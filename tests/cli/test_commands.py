@@ -167,6 +167,21 @@ def test_a_frame_runs_with_its_formula(run, path, flags):
     np.testing.assert_allclose(-fit.params[-4:], expected[:4], atol=1e-6)
 
 
+def test_an_ordered_frame_runs_with_its_formula(run):
+    import statsmodels.api as sm
+
+    flags = DATA / "verbal_aggression_ratings.csv", "--categories", "0:2", "--items", "S1W*"
+    out, err = run("convert", *flags, "--model", "3", "--steps", "common")
+    assert "Family: poisson" in err
+    formula = re.search("Formula: (.*)", err)[1]
+    fit = sm.formula.glm(formula, table(out, None), family=sm.families.Poisson()).fit()
+    data = gr.read(flags[0], categories="0:2", items="S1W*")
+    expected = gr.Rasch(data, steps="common").fit("jmle").items["difficulty"]
+    found = fit.params.filter(like="C(item, Sum)")
+    np.testing.assert_allclose(-found, expected.sort_index()[:2], atol=1e-6)
+    assert "Formula" not in run("convert", *flags, "--to", "grouped").err
+
+
 def test_no_formula_goes_with_a_frame_that_keeps_extremes(run):
     out, err = run("convert", LSAT, "--to", "grouped", "--format", "json")
     assert "formula" not in document(out)
