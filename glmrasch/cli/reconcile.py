@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DISAGREED, DONE, Job
-from glmrasch.cli.model_flags import MODEL, add_flags, given
+from glmrasch.cli.model_flags import MODEL, add_flags
 from glmrasch.glm.form import BINOMIAL, POISSON
 from glmrasch.glm.reconciliation.reconcile import reconcile
 
@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
-    result = reconcile(job.responses(), **given(arguments, *MODEL, "family", "engine"))
+    result = reconcile(job.responses(), **job.keywords(*MODEL, "family", "engine"))
     parts = ("ok", "checks", "models", "items", "thresholds", "scores")
     document = {name: getattr(result, name) for name in parts}
     passed = f"{result.checks['ok'].sum()} of {len(result.checks)} checks pass."
