@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmrasch.base.summary import Summary
 from glmrasch.cli.job import DONE, Job
-from glmrasch.cli.model_flags import FITTING, MODEL, add_flags
+from glmrasch.cli.model_flags import FITTING, MODEL, SURVEY, add_flags
 from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.models.rasch import Rasch
 from glmrasch.models.results import Results
@@ -21,11 +21,16 @@ EXAMPLES = (
     "survey.csv --categories 1:5 --reverse Q3,Q7 --steps common",
     "choices.csv --key BADCA --anchors items.csv",
     "exam.sav --method mmle --ability gender --format json",
+    "pupils.csv --weights weight --clusters school",
 )
+_OF_PERSONS = ("ability", "variance", *SURVEY)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_flags(parser, *MODEL, *FITTING, "ability")
+    add_flags(parser, *MODEL, *FITTING, *_OF_PERSONS)
+    parser.add_argument(
+        "--drop-missing", action="store_true", help="leave out persons who lack a covariate"
+    )
     parser.add_argument(
         "--persons", action="store_true", help="add the persons; as CSV, in place of the items"
     )
@@ -33,12 +38,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
-    keywords = job.keywords(*MODEL, "ability")
+    keywords = job.keywords(*MODEL, *_OF_PERSONS)
     banked = None if keywords["anchors"] is None else keywords["anchors"].attrs["method"]
     estimator = ESTIMATORS.get(arguments.method or str(banked))
-    needs_rows = arguments.persons or arguments.difficulty or arguments.ability
+    needs_rows = arguments.persons or any(keywords[k] for k in ("difficulty", *_OF_PERSONS))
     needs_rows = needs_rows or keywords["steps"] not in ("item", "common")
     data = job.responses() if needs_rows or (estimator and estimator.needs_rows) else job.counts()
+    keywords["missing"] = "drop" if arguments.drop_missing else "raise"
     result = Rasch(data, **keywords).fit(**job.keywords(*FITTING))
     persons = result.persons if arguments.persons else None
 

@@ -8,6 +8,7 @@ from glmrasch.models.estimators import METHODS
 from glmrasch.readers.programs.anchors import read_anchors
 
 MODEL = ("restriction", "anchors", "difficulty", "steps")
+SURVEY = ("weights", "clusters")
 FITTING = ("method", "bias_correction", "equivalent_groups")
 
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -24,6 +25,9 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "or an item covariate or facet",
     },
     "ability": {"metavar": "FORMULA", "help": "MMLE: regress ability on covariates"},
+    "variance": {"metavar": "COVARIATE", "help": "MMLE: its groups each have their own SD"},
+    "weights": {"metavar": "COVARIATE", "help": "sampling weights"},
+    "clusters": {"metavar": "COVARIATE", "help": "the sampled units, such as schools"},
     "method": {
         "type": str.lower,
         "choices": METHODS,

@@ -252,3 +252,21 @@ def test_light_commands_import_nothing_heavy_and_ignore_the_locale(run):
     out, _ = process("-c", script, env=os.environ | plain).communicate()
     assert out.decode().endswith("[0, 0, 0]\nset()\n")
     assert "é" in out.decode()
+
+
+def test_a_survey_is_fitted_as_in_python(run):
+    rng = np.random.default_rng(0)
+    persons = pd.DataFrame(
+        {"weight": rng.uniform(1, 3, 300), "school": rng.integers(100, 130, 300)}
+    )
+    persons["sex"] = rng.choice(["f", "m", None], 300)
+    wide = gr.simulate(300, 6, seed=1).to_frame().reset_index(drop=True)
+    persons.join(wide).to_csv("pupils.csv", index=False)
+    data, survey = gr.Responses(wide, persons), {"weights": "weight", "clusters": "school"}
+    flags = "--weights weight --clusters school".split()
+    run("fit", "pupils.csv", *flags, "--variance", "sex", "--drop-missing", "-o", "fit.csv")
+    expected = gr.Rasch(data, variance="sex", missing="drop", **survey).fit().bse
+    np.testing.assert_allclose(pd.read_csv("fit.csv")["se"], expected, rtol=1e-9)
+    run("compare", "pupils.csv", *flags, "-o", "all.csv")
+    expected = gr.compare(data, **survey).items
+    np.testing.assert_allclose(pd.read_csv("all.csv", index_col=0), expected, rtol=1e-9)
