@@ -263,7 +263,7 @@ def test_a_survey_is_fitted_as_in_python(run):
     wide = gr.simulate(300, 6, seed=1).to_frame().reset_index(drop=True)
     persons.join(wide).to_csv("pupils.csv", index=False)
     data, survey = gr.Responses(wide, persons), {"weights": "weight", "clusters": "school"}
-    flags = "--weights weight --clusters school".split()
+    flags = ["--weights", "weight", "--clusters", "school"]
     run("fit", "pupils.csv", *flags, "--variance", "sex", "--drop-missing", "-o", "fit.csv")
     expected = gr.Rasch(data, variance="sex", missing="drop", **survey).fit().bse
     np.testing.assert_allclose(pd.read_csv("fit.csv")["se"], expected, rtol=1e-9)
