@@ -1,6 +1,6 @@
 """How often the tests reject at the 5% level: on data that fit, and with planted faults.
 
-    python validation/rejection_rates.py [--effort 1] [--only size|power]
+    python validation/rejection_rates.py [--effort 1] [--only size|sparse|power]
 
 Exits with 1 if a rate on data that fit exceeds 7% beyond sampling error, or a planted fault is
 mostly missed. Every sample has a seed of its own, so two versions can be run on the same data.
@@ -10,6 +10,7 @@ import argparse
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -30,11 +31,13 @@ class Design:
     spread: float  # the difficulties span ± this
     sd: float = 1.0  # of ability within a group
     missing: float = 0.0
+    answered: int | None = None  # items a person, chosen at random
 
     def __str__(self):
         sd = f", SD {self.sd:g}" if self.sd != 1 else ""
         missing = f", {self.missing:.0%} missing" if self.missing else ""
-        return f"{self.persons:,} × {self.items}, ±{self.spread:g}{sd}{missing}"
+        items = f"{self.answered} of {self.items}" if self.answered else self.items
+        return f"{self.persons:,} × {items}, ±{self.spread:g}{sd}{missing}"
 
     def draw(self, seed, slope=1.0, shift=0.0, copied=0.0):
         """Two groups a logit apart. The middle item has this slope and this DIF.
@@ -50,6 +53,8 @@ class Design:
         copies = rng.random(self.persons) < copied
         answers[copies, middle + 1] = answers[copies, middle]
         answers[rng.random(logit.shape) < self.missing] = np.nan
+        if self.answered:
+            answers[rng.random(logit.shape).argsort(axis=1) >= self.answered] = np.nan
         persons, items = pd.DataFrame({"group": group}), pd.DataFrame({"step": difficulty})
         return gr.Responses(answers, persons, items)
 
@@ -74,6 +79,11 @@ SOUND = {
     Design(20_000, 100, 1): 80,
     Design(20_000, 100, 6, sd=2): 80,
 }
+SPARSE = {
+    Design(60, 20, 2, answered=4): 150,
+    Design(300, 60, 2, answered=5): 50,
+    Design(300, 100, 2, answered=4): 60,
+}
 # The slope of a misfitting item, the size of DIF in logits, and the share of copied answers.
 FAULTY = {Design(200, 10, 2): (0.2, 1.5, 0.5), Design(20_000, 10, 2): (0.85, 0.2, 0.3)}
 FAULTY_SAMPLES = dict(zip(FAULTY, (1000, 200), strict=True))
@@ -87,38 +97,52 @@ def rejected(p):
     return (p.dropna() < LEVEL).mean()
 
 
-def on_sound_data(design, seed):
+def attempted(tests):
     """Each test's verdict, or its share of the items. A test that is refused has none."""
-    data, verdicts = design.draw(seed), {}
+    verdicts = {}
+    for names, test in tests.items():
+        with suppress(gr.RaschError):
+            verdicts.update(zip(names, test(), strict=True))
+    return verdicts
+
+
+def ratio_tests(data):
+    def andersen(by):
+        return [gr.andersen_test(data, by).pvalue < LEVEL]
+
+    def likelihood_ratio(smaller, larger):
+        return [gr.lr_test(fit(data, smaller), fit(data, larger)).pvalue < LEVEL]
+
+    return {
+        ("Andersen, groups",): lambda: andersen("group"),
+        ("Andersen, median",): lambda: andersen(None),
+        ("LR, DIF",): lambda: likelihood_ratio(None, "item + item:group"),
+        ("LR, LLTM",): lambda: likelihood_ratio("step", None),
+    }
+
+
+def on_sound_data(design, seed):
+    data = design.draw(seed)
+    free = cache(lambda: fit(data))
 
     def item_fit():
-        table = gr.item_fit(free)
+        table = gr.item_fit(free())
         return rejected(table["infit_p"]), rejected(table["outfit_p"]), table["flagged"].any()
 
     def dif():
         table = gr.dif(data, "group")
         return rejected(table["wald_p"]), rejected(table["mh_p"]), table["flagged"].any()
 
-    def likelihood_ratio(smaller, larger):
-        return [gr.lr_test(smaller, larger).pvalue < LEVEL]
-
     tests = {
         ("Wald", "MH", "DIF flag"): dif,
-        ("Andersen, groups",): lambda: [gr.andersen_test(data, "group").pvalue < LEVEL],
-        ("Andersen, median",): lambda: [gr.andersen_test(data).pvalue < LEVEL],
         ("infit", "outfit", "misfit flag"): item_fit,
-        ("Q3 flag",): lambda: [dependent_pairs(free)["flagged"].any()],
-        ("LR, DIF",): lambda: likelihood_ratio(free, fit(data, "item + item:group")),
-        ("LR, LLTM",): lambda: likelihood_ratio(fit(data, "step"), free),
+        ("Q3 flag",): lambda: [dependent_pairs(free())["flagged"].any()],
     }
-    try:
-        free = fit(data)
-    except gr.RaschError:
-        tests = dict(list(tests.items())[:3])
-    for names, test in tests.items():
-        with suppress(gr.RaschError):
-            verdicts.update(zip(names, test(), strict=True))
-    return verdicts
+    return attempted(tests | ratio_tests(data))
+
+
+def on_sparse_data(design, seed):
+    return attempted(ratio_tests(design.draw(seed)))
 
 
 def on_faulty_data(design, seed):
@@ -163,11 +187,13 @@ def too_high(rates, counts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--effort", type=float, default=1, help="multiplies the number of samples")
-    parser.add_argument("--only", choices=["size", "power"], help="make one of the two tables")
+    parser.add_argument("--only", choices=["size", "sparse", "power"], help="make one table")
     options, failed = parser.parse_args(), False
-    if options.only != "power":
+    if options.only in (None, "size"):
         failed |= too_high(*study(on_sound_data, SOUND, options.effort))
-    if options.only != "size":
+    if options.only in (None, "sparse"):
+        failed |= too_high(*study(on_sparse_data, SPARSE, options.effort))
+    if options.only in (None, "power"):
         rates, counts = study(on_faulty_data, FAULTY_SAMPLES, options.effort)
         failed |= (rates.iloc[:, :-1] < 0.4).any(axis=None)
         failed |= too_high(rates.iloc[:, -1], counts.iloc[:, -1])

@@ -1,5 +1,7 @@
 """Andersen's (1973) test that groups of persons share the same difficulties."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,14 @@ from glmrasch._typing import Array
 from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.data.counts import Counts
 from glmrasch.data.table import as_responses
-from glmrasch.design.existence.graphs import linked_sets
+from glmrasch.design.existence.graphs import linked_sets, members
 from glmrasch.design.existence.screening import LIMIT_BY_STATUS
 from glmrasch.diagnostics.design_check import testable
-from glmrasch.diagnostics.deviance import Pools, excess_within_items, null_moments
+from glmrasch.diagnostics.deviance import excess_within_items, null_moments, pools_by_items
+from glmrasch.diagnostics.entanglement import entanglement, excess_between_items
 from glmrasch.diagnostics.groups import person_groups
 from glmrasch.diagnostics.refit import Part, free_parts
+from glmrasch.diagnostics.simulated_ratio import PARAMETERS, Answers, simulated
 from glmrasch.errors import RaschError
 
 
@@ -23,35 +27,43 @@ def andersen_test(data: Any, by: Any = None) -> ChiSquareTest:
     `by` is a person covariate or one label a person. By default the persons are split at the
     median score or, with missing answers, the median ability. An item that is extreme in one group
     stays in the test, at its infinite estimate there: it may be the strongest evidence. The
-    p-value is corrected for items with few right or few wrong answers in a group.
+    p-value is corrected for items with few right or few wrong answers in a group, on sparse
+    data by seeded simulation.
 
     >>> gr.andersen_test(gr.datasets.load("verbal_aggression"), by="gender")
     Andersen's test, 2 groups: 70.693 on 23 df, corrected p = 1.21e-06
     """
     data = testable(data, "Andersen's test")
     given = None if by is None else person_groups(as_responses(data, "A test between groups"), by)
-    statistic, df, excess = 0.0, 0, np.zeros(2)
+    statistic, df, excess = 0.0, 0, np.zeros(3)
+    splits = []
     for pooled in free_parts(data.counts):
         codes = _above_median(pooled) if given is None else given[0]
         groups = [pooled.rows(codes == code) for code in np.unique(codes[pooled.group_of >= 0])]
-        apart = sum(part.fit.llf for group in groups for part in free_parts(group))
-        statistic += 2 * (apart - pooled.fit.llf)
+        statistic += _ratio(pooled, groups)
         df += sum(map(_contrasts, groups)) - (len(pooled.columns) - 1)
-        pools = _pools(pooled, codes)
-        item_of = np.arange(len(pools.answers)) % len(pooled.columns)
-        excess += excess_within_items(pools, item_of).sum(axis=1)
+        excess += _excess(pooled, codes)
+        splits.append((pooled, codes))
     if df < 1:
         raise RaschError(
             "There is nothing to compare: once extreme scores are set aside, no two groups have "
             "two items in common."
         )
     split = "median split" if given is None else f"{len(given[1])} groups"
-    moments = null_moments(df, excess)
-    return ChiSquareTest(f"Andersen's test, {split}", max(statistic, 0.0), df, moments)
+    test = ChiSquareTest(f"Andersen's test, {split}", max(statistic, 0.0), df)
+    between = excess_between_items(excess[2], df)
+    if between is not None:
+        return replace(test, moments=null_moments(df, excess[:2] + between))
+    return simulated(test, map(sum, zip(*(_null_ratios(*each) for each in splits), strict=True)))
 
 
-def _pools(pooled: Part, codes: Array) -> Pools:
-    """The answers of each group to each item, with their chances under the one calibration."""
+def _ratio(pooled: Part, groups: Iterable[Counts]) -> float:
+    apart = sum(part.fit.llf for group in groups for part in free_parts(group))
+    return 2 * (apart - pooled.fit.llf)
+
+
+def _excess(pooled: Part, codes: Array) -> Array:
+    """The excess mean and variance of the statistic, and the entanglement that they leave out."""
     cells, size, kept = pooled.screened.groups.cells, pooled.counts.count, pooled.group_of >= 0
     shape = codes.max() + 1, cells.shape[0]
     place = codes[kept] * shape[1] + pooled.group_of[kept]
@@ -60,7 +72,26 @@ def _pools(pooled: Part, codes: Array) -> Pools:
     cells, index = cells.take(score_group)
     rows, items = cells.coordinates()
     chance, count = cells.flat(pooled.given_score.right[index]), persons[persons > 0][rows]
-    return Pools.of(code[rows] * cells.shape[1] + items, chance, count, shape[0] * cells.shape[1])
+    pool_of, item_of = items * shape[0] + code[rows], np.arange(cells.shape[1]).repeat(shape[0])
+    chunks = pools_by_items(pool_of, chance, count, item_of)
+    moments = sum(excess_within_items(*chunk).sum(axis=1) for chunk in chunks)
+    variance = np.maximum(chance * (1 - chance), 1e-12)
+    apart, together = (
+        entanglement(rows, count, variance, variance / np.bincount(sets, count * variance)[sets])
+        for sets in (pool_of, items)
+    )
+    return np.append(moments, apart - together)
+
+
+def _null_ratios(pooled: Part, codes: Array) -> Iterator[float]:
+    """Draws that keep the items' totals too, and with them the one calibration and the median."""
+    PARAMETERS.check(len(pooled.columns))
+    kept = pooled.group_of >= 0
+    counts = pooled.rows(kept)
+    answers = Answers.of(counts, pooled.difficulty)
+    rows = members(np.repeat(codes[kept], 1 if counts.count is None else counts.count))
+    for draw in answers.draws(np.arange(len(pooled.columns))):
+        yield _ratio(pooled, map(draw.take, rows))
 
 
 def _contrasts(counts: Counts) -> int:

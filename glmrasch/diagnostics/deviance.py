@@ -7,8 +7,10 @@ an item's answers are independent, so what it does add is a sum over its possibl
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,6 +22,7 @@ _LOGITS = np.linspace(-20, 20, 201)
 _TILTS = np.sinh(np.linspace(-7, 7, 129)) / 20
 _OFFSETS = np.arange(-20, 21)
 _ASYMPTOTIC = np.array([[1.0], [2.0]])
+_POOLS_AT_ONCE = 512  # each takes about 15 kB
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +81,20 @@ class Pools:
         deviance = possible * (2 * (_TILTS[tilt] * correct - generating[at]) + gap**2 / variance)
         # The saddlepoint density, with a 1 added that makes it exact at the ends of the range.
         return deviance, possible * np.exp(-deviance / 2) / np.sqrt(1 + 2 * np.pi * variance)
+
+
+def pools_by_items(
+    pool_of: Array, chance: Array, count: Array, item_of: Array
+) -> Iterator[tuple[Pools, Array]]:
+    """The pools of a few items at a time, and their items numbered from 0. `item_of` is sorted."""
+    starts = np.unique(np.searchsorted(item_of, item_of[::_POOLS_AT_ONCE]))
+    edges = np.append(starts, len(item_of))
+    chunk_of = np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(edges))[pool_of]
+    order = np.argsort(chunk_of, kind="stable")
+    answers = np.split(order, np.cumsum(np.bincount(chunk_of, minlength=len(starts)))[:-1])
+    for (start, stop), at in zip(pairwise(edges), answers, strict=True):
+        pools = Pools.of(pool_of[at] - start, chance[at], count[at], stop - start)
+        yield pools, item_of[start:stop] - item_of[start]
 
 
 def excess_of_totals(pools: Pools) -> Array:

@@ -10,7 +10,9 @@ from glmrasch.data.cells import distinct
 from glmrasch.data.table import require_right_wrong
 from glmrasch.design.problem import Problem
 from glmrasch.diagnostics.design_check import testable
+from glmrasch.diagnostics.nested_draws import null_ratios
 from glmrasch.diagnostics.nested_moments import Model, nested_moments
+from glmrasch.diagnostics.simulated_ratio import simulated
 from glmrasch.errors import RaschError
 from glmrasch.models.estimators import CMLE
 from glmrasch.models.results import Results, as_result
@@ -22,7 +24,7 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
     Joint and pairwise likelihood ratios are not chi-square, so JMLE and PMLE results are fitted
     again by CMLE. A parameter counts a degree of freedom also where its estimate is infinite,
     unless it bears only on answers that the smaller model sets aside too. The p-value is
-    corrected for parameters that rest on few answers.
+    corrected for parameters that rest on few answers, on sparse data by seeded simulation.
 
     >>> data = gr.datasets.load("verbal_aggression")
     >>> lltm = gr.Rasch(data, difficulty="btype + situ + mode").fit("cmle")
@@ -50,8 +52,7 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
     alike, first = distinct([problem.grouping.group_of[rows] for problem in problems])
     size = smaller.problem.items.counts.count
     rows, count = rows[first], np.bincount(alike, None if size is None else size[rows])
-    person, columns = smaller.problem.items.counts.cells.take(rows)[0].coordinates()
-    kept = smaller.problem.screened.kept_items[columns]
+    person, kept = _kept_answers(smaller.problem, rows)
     null, other_model = (_model(problem, rows, kept) for problem in problems)
 
     few, many, together = _ranks(null, other_model, rows, person[kept], kind == "marginal")
@@ -62,7 +63,18 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
     if together > many:
         raise RaschError("The models are not nested: each can fit something that the other cannot.")
     moments = nested_moments(smaller, rows, count, null, other_model, many - few)
-    return ChiSquareTest(name, max(2 * (larger.llf - smaller.llf), 0.0), many - few, moments)
+    test = ChiSquareTest(name, max(2 * (larger.llf - smaller.llf), 0.0), many - few, moments)
+    if moments:
+        return test
+    rows = smaller.problem.kept_rows
+    kept = _kept_answers(smaller.problem, rows)[1]
+    return simulated(test, null_ratios(smaller, *(_model(each, rows, kept) for each in problems)))
+
+
+def _kept_answers(problem: Problem, rows: Array) -> tuple[Array, Array]:
+    """For each answer of some rows: its row among them, and whether its item is in the fit."""
+    person, columns = problem.items.counts.cells.take(rows)[0].coordinates()
+    return person, problem.screened.kept_items[columns]
 
 
 def _same_data(one: Problem, other: Problem) -> bool:
