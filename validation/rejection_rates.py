@@ -80,9 +80,9 @@ SOUND = {
     Design(20_000, 100, 6, sd=2): 80,
 }
 SPARSE = {
-    Design(60, 20, 2, answered=4): 150,
-    Design(300, 60, 2, answered=5): 50,
-    Design(300, 100, 2, answered=4): 60,
+    Design(60, 20, 2, answered=4): 120,
+    Design(100, 20, 2, answered=5): 100,
+    Design(300, 100, 2, answered=4): 40,
 }
 # The slope of a misfitting item, the size of DIF in logits, and the share of copied answers.
 FAULTY = {Design(200, 10, 2): (0.2, 1.5, 0.5), Design(20_000, 10, 2): (0.85, 0.2, 0.3)}

@@ -86,7 +86,7 @@ class _Refit:
         def penalised(params: Array) -> _Penalised:
             return _Penalised(likelihood(params), params - start, self._penalty)
 
-        return maximise(penalised, self._map, start, converged=0.05).point.plain.llf
+        return maximise(penalised, self._map, start, converged=0.002).point.plain.llf
 
     def _likelihood(self, groups: ScoreGroups) -> Callable[[Array], Point]:
         if self._regressors is not None:
