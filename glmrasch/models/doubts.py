@@ -13,6 +13,7 @@ from glmrasch.design.selection import MATERIAL, ability_shifts
 from glmrasch.errors import RaschError
 from glmrasch.models.estimators import CMLE, MMLE, Estimator
 
+_RELATED = "What a person met (items, raters or response covariates) is related to their ability"
 TWO_CASES = (
     "The data cannot say which is right. If it depended on earlier answers, as in an adaptive or "
     "multistage test or with a count of earlier successes, only MMLE is valid. If it was settled "
@@ -30,7 +31,6 @@ def design_doubt(model: Specification, problem: Problem | None = None) -> str | 
     shifts = _shifts(model, problem)
     if not shifts.size:
         return None
-    related = "What a person met (items, raters or response covariates) is related to their ability"
     try:
         conditional = model.given_abilities()
         if not len(conditional.map.constraints.free):
@@ -38,7 +38,7 @@ def design_doubt(model: Specification, problem: Problem | None = None) -> str | 
         marginal = model.problem("marginal", equivalent_groups=True)
         gaps = _thresholds(conditional, CMLE) - _thresholds(marginal, MMLE)
     except RaschError:
-        return f"{related}, and CMLE and MMLE cannot both be fitted to compare them. {TWO_CASES}"
+        return f"{_RELATED}, and CMLE and MMLE cannot both be fitted to compare them. {TWO_CASES}"
     finite, raw = np.isfinite(gaps), conditional.grouping.groups
     column_of = raw.cells.steps.column_of[finite]
     if model.items.origin.given:  # the anchors hold the scale, so every gap falls on the rest
@@ -47,7 +47,14 @@ def design_doubt(model: Specification, problem: Problem | None = None) -> str | 
         gap = _explained(gaps[finite], shifts.T[column_of], raw.answered[column_of])
     if gap <= MATERIAL:
         return None
-    return f"{related}, which puts CMLE and MMLE up to {gap:.2f} logits apart. {TWO_CASES}"
+    return f"{_RELATED}, which puts CMLE and MMLE up to {gap:.2f} logits apart. {TWO_CASES}"
+
+
+def doubt_for_tests(model: Specification, problem: Problem | None = None) -> str | None:
+    """Why the design may mislead a test, which can detect a bias too small to harm estimates."""
+    if not _shifts(model, problem, for_tests=True).size:
+        return None
+    return f"{_RELATED}, enough to mislead a test if CMLE is not valid. {TWO_CASES}"
 
 
 def _thresholds(problem: Problem, estimator: Estimator) -> Array:
@@ -58,17 +65,15 @@ def _thresholds(problem: Problem, estimator: Estimator) -> Array:
     return thresholds
 
 
-def _shifts(model: Specification, problem: Problem | None) -> Array:
-    items, data = model.items, model.data
-    covariates = items.response_covariates
-    complete = data.counts.cells.complete
-    if complete and covariates is None:
+def _shifts(model: Specification, problem: Problem | None, *, for_tests: bool = False) -> Array:
+    items = model.items
+    if model.data.counts.cells.complete and items.response_covariates is None:
         return np.empty(0)
     grouping = problem.grouping if problem else items.counts.group()
     regressors = np.ones((len(grouping.example), 1))
     if problem and problem.regression:
         regressors = problem.regression.regressors[grouping.example]
-    return ability_shifts(grouping.groups, items.column_of, covariates, regressors)
+    return ability_shifts(items, grouping.groups, regressors, for_tests=for_tests)
 
 
 def _explained(gaps: Array, shifts: Array, weights: Array) -> float:
