@@ -99,10 +99,12 @@ def test_widely_spread_items_are_seldom_flagged(items, spread):
 def test_p_values_do_not_depend_on_the_estimator_or_the_anchors(verbal):
     expected = gr.item_fit(gr.Rasch(verbal).fit("cmle"))[P_VALUES]
     jmle = gr.Rasch(verbal).fit("jmle")
+    with pytest.warns(gr.RaschWarning, match="calibrated by JMLE"):
+        anchored = gr.Rasch(verbal, anchors=jmle).fit("cmle")
     for result in (
         jmle,
         gr.Rasch(verbal).fit("pmle"),
-        gr.Rasch(verbal, anchors=jmle).fit("cmle"),
+        anchored,
         gr.Rasch(verbal, ability="anger").fit("mmle"),
         gr.Rasch(verbal, difficulty="item + gender").fit("mmle"),
     ):

@@ -21,7 +21,9 @@ DIF = "item + item:group"
 def log(persons, items, answered, seed, dif=0.0):
     rng = np.random.default_rng(seed)
     group, step = np.arange(persons) % 2, np.linspace(-2, 2, items)
-    logit = rng.normal(size=(persons, 1)) - step + dif * np.outer(group - 0.5, (-1) ** np.arange(items))
+    logit = (
+        rng.normal(size=(persons, 1)) - step + dif * np.outer(group - 0.5, (-1) ** np.arange(items))
+    )
     answers = 1.0 * (logit > rng.logistic(size=logit.shape))
     answers[rng.random(logit.shape).argsort(axis=1) >= answered] = np.nan
     return gr.Responses(answers, pd.DataFrame({"group": group}), pd.DataFrame({"step": step}))
@@ -60,7 +62,7 @@ def test_a_score_table_is_dealt_to_persons_with_its_scores_and_totals():
 @pytest.mark.parametrize("df", [1, 5, 100])
 def test_the_p_value_allows_for_few_draws(df):
     rng = np.random.default_rng(df)
-    tests = (ChiSquareTest("", rng.chisquare(df), df) for _ in range(2000))
+    tests = (ChiSquareTest("", rng.chisquare(df), df) for _ in range(10_000))
     p = np.array([simulated(test, iter(rng.chisquare(df, 64))).pvalue for test in tests])
     assert 0.035 < np.mean(p < 0.05) < 0.06
     assert np.mean(p < 0.01) < 0.015
@@ -83,7 +85,10 @@ def test_dif_is_found_in_a_sparse_log_and_the_p_value_repeats():
 
 def test_the_dif_model_is_simulated_as_andersens_test_is():
     data = log(120, 25, 4, seed=3)
-    test, same = gr.lr_test(fit(data), fit(data, difficulty=DIF)), gr.andersen_test(fit(data), "group")
+    test, same = (
+        gr.lr_test(fit(data), fit(data, difficulty=DIF)),
+        gr.andersen_test(fit(data), "group"),
+    )
     assert min(test.draws, same.draws) >= 16
     assert test.moments[0] == pytest.approx(same.moments[0], rel=0.15)
 
@@ -107,13 +112,26 @@ def test_refitting_the_observed_answers_gives_the_statistic(method, smaller, lar
     assert test.moments[0] == pytest.approx(test.statistic, abs=0.05)
 
 
+def test_a_sparse_score_table_is_simulated_too():
+    data = log(40, 12, 3, seed=1)
+    table, anchors = gr.ScoreTable.of(data), {2: -1.3, 6: 0.2, 9: 1.3}
+    for test in (
+        lambda source: gr.andersen_test(fit(source)),
+        lambda source: gr.lr_test(fit(source, anchors=anchors), fit(source)),
+    ):
+        assert test(table).draws >= 16
+        assert test(table).moments[0] == pytest.approx(test(data).moments[0], rel=0.5)
+
+
 def test_ordinary_data_are_not_simulated(verbal, booklets):
     for data in (verbal, booklets, gr.simulate(30, 60, seed=0)):
         assert type(gr.andersen_test(data)) is ChiSquareTest
 
 
 def test_a_log_too_large_to_simulate_is_refused(monkeypatch):
-    monkeypatch.setattr(andersen, "PARAMETERS", Limit(10, "parameters", andersen.PARAMETERS.way_out))
+    monkeypatch.setattr(
+        andersen, "PARAMETERS", Limit(10, "parameters", andersen.PARAMETERS.way_out)
+    )
     with pytest.raises(gr.RaschError, match="only simulation gives a valid p-value"):
         gr.andersen_test(fit(log(60, 20, 4, seed=0)))
 
