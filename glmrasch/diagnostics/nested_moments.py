@@ -49,14 +49,13 @@ def nested_moments(
     if between is None:
         return None
     excess = (many - few)[:2] + between
+    free_answers = count.sum() - result.problem.groups.weight.sum()
     if result.fitted_by.marginal:
         # A latent regression has the Bartlett factor of a normal one.
         slopes = [model.problem.regressors.shape[1] for model in (smaller, larger)]
         factor = result.nobs / max(result.nobs - sum(slopes) / 2 - 1, 1)
         excess += (slopes[1] - slopes[0]) * np.array([factor - 1, 2 * (factor**2 - 1)])
-    elif smaller.design.shape[1] > _MOST_SHARED * (
-        count.sum() - result.problem.groups.weight.sum()
-    ):
+    elif smaller.design.shape[1] > _MOST_SHARED * free_answers:
         return None
     return null_moments(df, excess)
 

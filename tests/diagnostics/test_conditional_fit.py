@@ -14,6 +14,7 @@ from glmrasch.diagnostics.conditional_fit import _Sums
 from glmrasch.diagnostics.refit import conditional_refit
 from glmrasch.diagnostics.significance import holm, simes
 from glmrasch.diagnostics.tails import tail_areas
+from glmrasch.errors import RaschWarning
 
 P_VALUES = ["infit_p", "outfit_p"]
 
@@ -99,7 +100,7 @@ def test_widely_spread_items_are_seldom_flagged(items, spread):
 def test_p_values_do_not_depend_on_the_estimator_or_the_anchors(verbal):
     expected = gr.item_fit(gr.Rasch(verbal).fit("cmle"))[P_VALUES]
     jmle = gr.Rasch(verbal).fit("jmle")
-    with pytest.warns(gr.RaschWarning, match="calibrated by JMLE"):
+    with pytest.warns(RaschWarning, match="calibrated by JMLE"):
         anchored = gr.Rasch(verbal, anchors=jmle).fit("cmle")
     for result in (
         jmle,

@@ -10,7 +10,7 @@ from scipy.stats import chi2
 import glmrasch as gr
 from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.base.limits import Limit
-from glmrasch.diagnostics import andersen, deviance, nested
+from glmrasch.diagnostics import andersen, deviance, nested, simulated_ratio
 from glmrasch.diagnostics.shuffling import shuffles
 from glmrasch.diagnostics.simulated_ratio import Answers, SimulatedTest, simulated
 from glmrasch.models.estimators import estimator_named
@@ -112,15 +112,18 @@ def test_refitting_the_observed_answers_gives_the_statistic(method, smaller, lar
     assert test.moments[0] == pytest.approx(test.statistic, abs=0.05)
 
 
-def test_a_sparse_score_table_is_simulated_too():
+def test_a_sparse_score_table_is_simulated_too(monkeypatch):
+    monkeypatch.setattr(simulated_ratio, "_FEWEST_DRAWS", 200)
+    monkeypatch.setattr(simulated_ratio, "_MOST_DRAWS", 200)
     data = log(40, 12, 3, seed=1)
     table, anchors = gr.ScoreTable.of(data), {2: -1.3, 6: 0.2, 9: 1.3}
     for test in (
         lambda source: gr.andersen_test(fit(source)),
         lambda source: gr.lr_test(fit(source, anchors=anchors), fit(source)),
     ):
-        assert test(table).draws >= 16
-        assert test(table).moments[0] == pytest.approx(test(data).moments[0], rel=0.5)
+        grouped, single = test(table), test(data)
+        assert grouped.draws == single.draws == 200
+        assert grouped.moments[0] == pytest.approx(single.moments[0], rel=0.25)
 
 
 def test_ordinary_data_are_not_simulated(verbal, booklets):
