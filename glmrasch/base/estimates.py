@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
@@ -64,6 +64,10 @@ class FTest:
     def __repr__(self) -> str:
         degrees = f"{self.df}, {self.df_denom:g}"
         return f"{self.name}: F({degrees}) = {self.statistic:.3f}, p = {self.pvalue:.3g}"
+
+
+class ClusterDegrees(int):
+    """The degrees of freedom of a sandwich: the number of clusters, less one."""
 
 
 def critical_value(alpha: float) -> float:
@@ -132,7 +136,9 @@ class Estimates:
             [self.to_frame(), self.tvalues, self.pvalues, self.conf_int(alpha)], axis=1
         )
 
-    def transform(self, matrix: Matrix, labels: Any, offset: Array | float = 0.0) -> Estimates:
+    def transform(
+        self, matrix: Matrix, labels: Iterable[Hashable], offset: Array | float = 0.0
+    ) -> Estimates:
         """The estimates of `offset + matrix @ params`. A variance of mere rounding becomes 0."""
         cov = matrix @ self.cov @ matrix.T
         fixed = cov.diagonal() <= 1e-14 * (abs(matrix) @ self.bse.to_numpy()) ** 2
@@ -163,14 +169,18 @@ class Estimates:
         scale = np.where(contrasts.bse > 0, contrasts.bse, 1)
         variances, axes = np.linalg.eigh(contrasts.cov / np.outer(scale, scale))
         gaps, varies = ((contrasts.values - null) / scale) @ axes, variances > 1e-10
+        clustered = isinstance(self.df_t, ClusterDegrees)
+        if clustered and varies.sum() + (not varies.all()) > (self.df_t or 0):
+            raise RaschError("There are too few clusters to test these contrasts together.")
         if not varies.any() or np.abs(gaps[~varies]).max(initial=0) > 1e-6:
-            few = ", or there are too few clusters to test it" * (self.df_t is not None)
-            raise RaschError(f"The restriction or the anchors already settle this hypothesis{few}.")
+            raise RaschError("The restriction or the anchors already settle this hypothesis.")
         statistic = float((gaps[varies] ** 2 / variances[varies]).sum())
         df = int(varies.sum())
         if self.df_t is None:
             return ChiSquareTest("Wald test", statistic, df)
-        return FTest("Wald test", statistic / df, df, self.df_t)
+        # As in Hotelling's test, each further contrast uses up a cluster (Korn and Graubard, 1990).
+        left = self.df_t - (df - 1) * clustered
+        return FTest("Wald test", statistic / df * left / self.df_t, df, left)
 
     def _contrasts(self, hypotheses: Any) -> tuple[Estimates, Array]:
         from patsy import PatsyError

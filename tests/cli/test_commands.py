@@ -167,6 +167,21 @@ def test_a_frame_runs_with_its_formula(run, path, flags):
     np.testing.assert_allclose(-fit.params[-4:], expected[:4], atol=1e-6)
 
 
+def test_an_ordered_frame_runs_with_its_formula(run):
+    import statsmodels.api as sm
+
+    flags = DATA / "verbal_aggression_ratings.csv", "--categories", "0:2", "--items", "S1W*"
+    out, err = run("convert", *flags, "--model", "3", "--steps", "common")
+    assert "Family: poisson" in err
+    formula = re.search("Formula: (.*)", err)[1]
+    fit = sm.formula.glm(formula, table(out, None), family=sm.families.Poisson()).fit()
+    data = gr.read(flags[0], categories="0:2", items="S1W*")
+    expected = gr.Rasch(data, steps="common").fit("jmle").items["difficulty"]
+    found = fit.params.filter(like="C(item, Sum)")
+    np.testing.assert_allclose(-found, expected.sort_index()[:2], atol=1e-6)
+    assert "Formula" not in run("convert", *flags, "--to", "grouped").err
+
+
 def test_no_formula_goes_with_a_frame_that_keeps_extremes(run):
     out, err = run("convert", LSAT, "--to", "grouped", "--format", "json")
     assert "formula" not in document(out)
@@ -237,3 +252,21 @@ def test_light_commands_import_nothing_heavy_and_ignore_the_locale(run):
     out, _ = process("-c", script, env=os.environ | plain).communicate()
     assert out.decode().endswith("[0, 0, 0]\nset()\n")
     assert "é" in out.decode()
+
+
+def test_a_survey_is_fitted_as_in_python(run):
+    rng = np.random.default_rng(0)
+    persons = pd.DataFrame(
+        {"weight": rng.uniform(1, 3, 300), "school": rng.integers(100, 130, 300)}
+    )
+    persons["sex"] = rng.choice(["f", "m", None], 300)
+    wide = gr.simulate(300, 6, seed=1).to_frame().reset_index(drop=True)
+    persons.join(wide).to_csv("pupils.csv", index=False)
+    data, survey = gr.Responses(wide, persons), {"weights": "weight", "clusters": "school"}
+    flags = ["--weights", "weight", "--clusters", "school"]
+    run("fit", "pupils.csv", *flags, "--variance", "sex", "--drop-missing", "-o", "fit.csv")
+    expected = gr.Rasch(data, variance="sex", missing="drop", **survey).fit().bse
+    np.testing.assert_allclose(pd.read_csv("fit.csv")["se"], expected, rtol=1e-9)
+    run("compare", "pupils.csv", *flags, "-o", "all.csv")
+    expected = gr.compare(data, **survey).items
+    np.testing.assert_allclose(pd.read_csv("all.csv", index_col=0), expected, rtol=1e-9)
