@@ -14,8 +14,9 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
+from glmrasch.base.estimates import ClusterDegrees
 from glmrasch.design.problem import Problem
-from glmrasch.errors import ConvergenceError, counted, warn
+from glmrasch.errors import ConvergenceError, RaschError, counted, warn
 from glmrasch.glm.estimates import FormEstimates
 from glmrasch.glm.matching import Target, has_own_covariance
 from glmrasch.glm.sampling import item_covariance, with_abilities
@@ -128,7 +129,15 @@ class GlmForm:
                 start = model.fit(start, method="bfgs", max_start_irls=0, maxiter=1000).params
             # Newton's method spares IRLS's repeated SVDs.
             errors = {"cov_type": cov_type, "cov_kwds": dict(cov_kwds or {}), "use_t": use_t}
-            fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10, **errors)
+            try:
+                fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10, **errors)
+            except (KeyError, ValueError) as error:
+                if cov_type == "nonrobust" or isinstance(error, np.linalg.LinAlgError):
+                    raise
+                raise RaschError(
+                    f"statsmodels cannot use cov_type={cov_type!r} with these cov_kwds: {error!r}. "
+                    'For clusters, give cov_kwds={"groups": form.frame["person"]} or the like.'
+                ) from error
             fit.converged = fit.mle_retvals["converged"] and bool(np.isfinite(fit.params).all())
             if fit.converged:
                 return fit
@@ -183,11 +192,11 @@ class GlmForm:
         Otherwise sampling weights and clusters give the sandwich of `Rasch`.
         """
         found, problem = self.translate(fit), self.problem
-        df, is_own = getattr(fit, "df_resid_inference", fit.df_resid), has_own_covariance(fit)
-        needs_sandwich, use_t = bool(problem.survey) or self.model == "pairwise", fit.use_t
-        if needs_sandwich and not is_own:
-            df = problem.df_t or len(problem.kept_rows) - 1  # statsmodels' rule for clusters
-            use_t |= problem.df_t is not None
+        df_t = float(getattr(fit, "df_resid_inference", fit.df_resid)) if fit.use_t else None
+        needs_sandwich = bool(problem.survey) or self.model == "pairwise"
+        if needs_sandwich and not has_own_covariance(fit):
+            by_person = ClusterDegrees(len(problem.kept_rows) - 1) if fit.use_t else None
+            df_t = problem.df_t if problem.survey else by_person
         elif needs_sandwich and self.model not in (1, 2):
             warn(
                 "These standard errors are the fit's own. A row of this form pools many persons, "
@@ -200,7 +209,6 @@ class GlmForm:
                 'scale="X2" ignores the number of trials in a row. For the Pearson dispersion, '
                 "fit again with scale=fit.pearson_chi2 / fit.df_resid."
             )
-        df_t = float(df) if use_t else None
         method, units = METHODS[self.model], self.predictor.units
         return FormEstimates.of(
             problem, method, units, found.levels, found.coefficients, found.cov, df_t

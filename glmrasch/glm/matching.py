@@ -139,7 +139,7 @@ def _row_orders(model: LikelihoodModel, ours: pd.DataFrame) -> Iterator[Array]:
         shared = (name for name in ours if name in theirs)
         texts = [[np.array([*map(str, side[name])]) for side in (ours, theirs)] for name in shared]
         # A column that was recoded cannot identify a row.
-        if keys := [pair for pair in texts if np.array_equal(*map(np.sort, pair))]:
+        if keys := [(a, b) for a, b in texts if np.array_equal(np.sort(a), np.sort(b))]:
             own, other = (np.lexsort(side[::-1]) for side in zip(*keys, strict=True))
             yield other[np.argsort(own)]
     if labels is not None and labels.is_unique and ours.index.isin(labels).all():

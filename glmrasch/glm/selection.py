@@ -43,8 +43,9 @@ class Selection:
 
     @cached_property
     def item_of(self) -> Array:
-        has_columns = isinstance(self.data, Responses)
-        return self.data.column_item[self.column_of] if has_columns else self.column_of
+        if not isinstance(self.data, Responses):
+            return self.column_of
+        return self.data.column_item[self.column_of]
 
     @cached_property
     def of_persons(self) -> pd.DataFrame:

@@ -60,6 +60,9 @@ def test_fit_passes_the_covariance_on():
     bare = smf.glm(form.formula, form.frame, family=form.family).fit(tol=1e-12, **options)
     close(form.fit(**options).conf_int(), bare.conf_int(), 1e-7)
     assert form.estimates(form.fit(**options)).df_t == form.frame["anger"].nunique() - 1
+    for cov_type in ("cluster", "robust"):
+        with pytest.raises(gr.RaschError, match="cannot use cov_type"):
+            form.fit(cov_type)
 
 
 @pytest.mark.parametrize(

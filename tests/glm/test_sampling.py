@@ -46,10 +46,13 @@ def test_every_form_agrees_with_rasch(model, name, kind):
 
 
 @pytest.mark.parametrize("model", FORMS)
-def test_intervals_use_t_under_clusters(model):
-    form = gr.glm_form(WIDE, model, **survey())
-    expected = gr.Rasch(WIDE, **survey()).fit(FORMS[model]).conf_int()
-    close(form.estimates(form.fit()).conf_int().loc["difficulty"], expected)
+@pytest.mark.parametrize("kind", ["weights", "both"])
+def test_intervals_and_tests_are_those_of_rasch(model, kind):
+    form = gr.glm_form(WIDE, model, **survey(kind))
+    found, expected = form.estimates(form.fit()), gr.Rasch(WIDE, **survey(kind)).fit(FORMS[model])
+    close(found.conf_int().loc["difficulty"], expected.conf_int())
+    ours = found.wald_test(np.eye(len(found.values))[-2:])
+    close(ours.pvalue, expected.wald_test(np.eye(5)[-2:]).pvalue)
     assert "weight of 0: 1 person" in form.notes[0]
 
 

@@ -15,7 +15,6 @@ from glmrasch.base.estimates import Estimates
 from glmrasch.base.linear import Constraints
 from glmrasch.data import cells, counts
 from glmrasch.design import conditioning
-from glmrasch.design import problem as problem_module
 from glmrasch.design.crossing import Crossing
 from glmrasch.design.existence import screening
 from glmrasch.design.items import FreeItems
@@ -254,8 +253,8 @@ MISLABELLED = {
     "their errors": (threshold_tables, "threshold_table", scaled("se", SMALL), {THRESHOLDS}),
 }
 MISLABELLED_BY_FORMULAS = {
-    "sign of rows": (problem_module, "estimates_of", estimates(values=-1), {VALUES, OWN}),
-    "covariance of rows": (problem_module, "estimates_of", estimates(cov=4), {COV}),
+    "sign of rows": (Problem, "estimates_of", estimates(values=-1), {VALUES, OWN}),
+    "covariance of rows": (Problem, "estimates_of", estimates(cov=4), {COV}),
     "change of units": (conditioning, "standardising", part(1, 2), {VALUES}),
     "means of the items": (Crossing, "item_means", lambda rows: SMALL * rows, {ITEMS, OWN}),
     "virtual items": (tables, "virtual_table", scaled("difficulty", SMALL), {ITEMS}),
