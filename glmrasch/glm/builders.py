@@ -197,10 +197,8 @@ class FormBuilder:
         if parameters.constraints.offset.any():
             offset = predictor.item_rows @ parameters.basis.apply(parameters.constraints.offset)
         is_weighted = self.weight is not None and model in (1, 2)
-        weights, notes = (
-            frame["weight"].to_numpy() if is_weighted else None,
-            (*self._notes, *self.problem.notes),
-        )
+        weights = frame["weight"].to_numpy() if is_weighted else None
+        notes = *self._notes, *self.problem.notes
         return GlmForm(
             model, frame, formula, self.family, offset, weights, notes, self.problem, predictor
         )

@@ -127,9 +127,9 @@ class GlmForm:
             if self.offset is not None:
                 # Neither IRLS nor Newton's method has a line search, and far anchors need one.
                 start = model.fit(start, method="bfgs", max_start_irls=0, maxiter=1000).params
-            # Newton's method spares IRLS's repeated SVDs.
             errors = {"cov_type": cov_type, "cov_kwds": dict(cov_kwds or {}), "use_t": use_t}
             try:
+                # Newton's method spares IRLS's repeated SVDs.
                 fit = model.fit(start, method="newton", max_start_irls=0, tol=1e-10, **errors)
             except (KeyError, ValueError) as error:
                 if cov_type == "nonrobust" or isinstance(error, np.linalg.LinAlgError):
