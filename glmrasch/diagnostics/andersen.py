@@ -71,7 +71,7 @@ def _excess(pooled: Part, codes: Array) -> Array:
     code, score_group = np.divmod(np.flatnonzero(persons), shape[1])
     cells, index = cells.take(score_group)
     rows, items = cells.coordinates()
-    chance, count = cells.flat(pooled.given_score.right[index]), persons[persons > 0][rows]
+    chance, count = cells.flat(pooled.given_score.reached[0][index]), persons[persons > 0][rows]
     pool_of, item_of = items * shape[0] + code[rows], np.arange(cells.shape[1]).repeat(shape[0])
     chunks = pools_by_items(pool_of, chance, count, item_of)
     moments = sum(excess_within_items(*chunk).sum(axis=1) for chunk in chunks)

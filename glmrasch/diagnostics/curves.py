@@ -9,7 +9,7 @@ from glmrasch.data.cells import DenseCells
 from glmrasch.data.responses import Responses
 from glmrasch.diagnostics.fitted import Fitted
 from glmrasch.estimators.kernels.categories import Chances
-from glmrasch.models.results import Results, as_result
+from glmrasch.models.results import Results, as_result, right_wrong_result
 
 
 def ability_distribution(result: Results) -> pd.Series:
@@ -32,7 +32,7 @@ def observed_curves(result: Results, most_points: int = 10) -> pd.DataFrame:
     A class is one score group or, where there are more than `most_points`, a run of them with an
     equal share of the persons. Extreme scores are left out.
     """
-    fitted = Fitted(result)
+    fitted = Fitted(right_wrong_result(result, "An item curve"))
     size, cells = fitted.size * fitted.measured, fitted.cells
     level = np.unique(np.where(size > 0, fitted.ability.round(6), np.inf), return_inverse=True)[1]
     persons = np.bincount(level, size)

@@ -4,6 +4,8 @@ Q3 itself cannot say. On a short test its mean differs from pair to pair, and be
 or very hard items one person can bring it near 1.
 """
 
+from typing import cast
+
 import numpy as np
 
 from glmrasch._typing import Array
@@ -11,6 +13,7 @@ from glmrasch.data.cells import Cells
 from glmrasch.data.counts import Counts
 from glmrasch.diagnostics.refit import Part, free_parts
 from glmrasch.diagnostics.tails import tail_areas
+from glmrasch.estimators.kernels.given_score import TwoCategories
 from glmrasch.estimators.kernels.item_pairs import pair_means
 
 _OUTCOMES = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[:, :, None]
@@ -34,7 +37,7 @@ def dependence_p_values(counts: Counts, first: Array, second: Array) -> Array:
 
 def _products(part: Part, counts: Counts, pair: Array) -> tuple[float, Array, Array]:
     """The observed sum, and the value and expected number of each outcome of each score group."""
-    groups, given = part.screened.groups, part.given_score
+    groups, given = part.screened.groups, cast(TwoCategories, part.given_score)
     chosen = np.isin(np.arange(len(part.columns)), pair)
 
     def of_pair(cells: Cells, values: Array) -> tuple[Array, Array]:

@@ -23,11 +23,15 @@ def require_equal_weights(result: Results, task: str) -> None:
         raise RaschError(f"{task} does not use weights. For this sample's own, fit without them.")
 
 
-def testable(source: Data | Results, task: str) -> Responses | ScoreTable:
-    """The data of a result, or data. A doubtful design is refused unless a method was named."""
+def testable(source: Data | Results, task: str, ordered: bool = False) -> Responses | ScoreTable:
+    """The data of a result, or data. A doubtful design is refused unless a method was named.
+
+    `ordered` says that the task takes ordered categories.
+    """
     result = source if isinstance(source, Results) else None
     data = source.data if isinstance(source, Results) else as_data(source)
-    require_right_wrong(data, task)
+    if not ordered:
+        require_right_wrong(data, task)
     if result:
         require_simple_sample(result, task)
     model, problem = (result.model, result.problem) if result else (Specification(data), None)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from glmrasch.data.table import as_responses
+from glmrasch.design.sharing import OWN
 from glmrasch.diagnostics import mean_squares
 from glmrasch.diagnostics.conditional_fit import conditional_fit
 from glmrasch.diagnostics.design_check import testable
@@ -26,10 +27,11 @@ def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:
     >>> fit["outfit"].round(2).tolist()
     [1.06, 0.98, 1.01, 0.99, 1.02]
     """
-    testable(as_result(result), "Item fit")
+    testable(as_result(result), "Item fit", ordered=True)
     columns = mean_squares.of_items(Fitted(result))
     items, item_of = result.data.items, result.problem.items.item_of
-    columns |= conditional_fit(conditional_refit(result), item_of, len(items))
+    own_steps = result.model.steps == OWN
+    columns |= conditional_fit(conditional_refit(result), item_of, len(items), own_steps)
     adjusted = holm(simes(columns["infit_p"], columns["outfit_p"]))
     return pd.DataFrame(
         {**columns, "p_adjusted": adjusted, "flagged": flagged(adjusted, alpha)}, items

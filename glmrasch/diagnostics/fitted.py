@@ -8,7 +8,7 @@ from glmrasch._typing import Array
 from glmrasch.data.counts import Counts
 from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
-from glmrasch.models.results import Results, right_wrong_result
+from glmrasch.models.results import Results, as_result
 
 
 def ratio(top: Array, bottom: Array) -> Array:
@@ -31,20 +31,21 @@ class Fitted:
     """
 
     def __init__(self, result: Results) -> None:
-        problem = right_wrong_result(result, "This diagnostic").problem
+        problem = as_result(result).problem
         self.result, self.kept = result, problem.screened.kept_items
-        self.difficulty = problem.map.basis.apply(result.fit.coefficients)
+        thresholds = problem.map.basis.apply(result.fit.coefficients)
         self.item_of = problem.items.item_of[self.kept]
 
-        table = problem.items.counts.merge(problem.grouping).keep_columns(self.kept)
+        table = problem.screened.remaining(problem.items.counts.merge(problem.grouping))
         self._answering = table.cells.lengths > 0
         self.table: Counts = table.take(np.flatnonzero(self._answering))
         self.cells, self.size = self.table.cells, np.asarray(self.table.count)
-        score, length = self.table.score, self.cells.lengths
-        self.measured = (score > 0) & (score < length)
-        adjusted = adjust_extremes(score, self.cells.highest)
-        self.ability = solve_abilities(self.cells, adjusted, self.difficulty).ability
-        self.chances = Chances(self.cells, self.ability, self.difficulty)
+        score, highest = self.table.score, self.cells.highest
+        self.measured = (score > 0) & (score < highest)
+        adjusted = adjust_extremes(score, highest)
+        self.ability = solve_abilities(self.cells, adjusted, thresholds).ability
+        self.chances = Chances(self.cells, self.ability, thresholds)
+        self.difficulty = self.cells.steps.by_column(thresholds) / self.cells.steps.top
 
     @cached_property
     def group_of(self) -> Array:
@@ -52,6 +53,16 @@ class Fitted:
         row = np.full(len(self._answering), -1)
         row[self._answering] = np.where(self.measured, np.arange(len(self.size)), -1)
         return row[self.result.problem.grouping.group_of]
+
+    def by_answer(self, values: Array) -> Array:
+        """Cell values of `table` as those of all the answers; 0 with no finite estimate."""
+        problem = self.result.problem
+        cells, measured = problem.grouping.groups.cells, self._answering.copy()
+        measured[self._answering] = self.measured
+        found = np.zeros(cells.value_shape, values.dtype)
+        own = self.cells.answered & self.cells.by_row(self.measured)
+        found[cells.answered & cells.by_row(measured) & cells.by_column(self.kept)] = values[own]
+        return found[cells.take(problem.grouping.group_of)[1]]
 
     def by_item(self, values: Array, weights: Array) -> Array:
         """Weighted sums of cell values over the score groups, for each item."""

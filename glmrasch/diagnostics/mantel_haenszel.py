@@ -66,7 +66,7 @@ def _strata(pooled: Part) -> Array:
     groups = pooled.screened.groups
     if (groups.cells.lengths == len(pooled.columns)).all():
         return groups.cells.by_row(groups.score) * groups.cells.answered
-    chance = np.clip(pooled.given_score.right, 1e-6, 1 - 1e-6)
+    chance = np.clip(pooled.given_score.reached[0], 1e-6, 1 - 1e-6)
     slices = np.rint(np.log(chance / (1 - chance)) / _SLICE).astype(np.intp)
     return slices - slices.min()
 

@@ -12,8 +12,8 @@ _CACHED_VALUES = 1 << 16
 
 
 def of_items(fitted: Fitted) -> dict[str, Array]:
-    right, wrong, correct = fitted.chances.mean, fitted.chances.lowest, fitted.table.points
-    squares = correct * wrong**2 + fitted.table.incorrect * right**2
+    mean, answers = fitted.chances.mean, fitted.table.by_category
+    squares = np.sum([count * (score - mean) ** 2 for score, count in enumerate(answers)], axis=0)
     precision = _precision(fitted)
     columns = _statistics(
         fitted,
@@ -24,32 +24,35 @@ def of_items(fitted: Fitted) -> dict[str, Array]:
     # Extreme persons have no residual, but they belong in a correlation with ability.
     ability = fitted.ability - fitted.ability.mean()
     n, y, yy = (fitted.by_item(fitted.cells.ones, fitted.size * ability**p) for p in range(3))
-    x, xy = (fitted.by_item(correct, ability**p) for p in range(2))
-    return {**columns, "point_measure": correlation(n, x, y, x, yy, xy)}
+    x, xy = (fitted.by_item(fitted.table.points, ability**p) for p in range(2))
+    xx = sum(score**2 * fitted.by_item(count, ability**0) for score, count in enumerate(answers))
+    return {**columns, "point_measure": correlation(n, x, y, np.asarray(xx), yy, xy)}
 
 
 def of_persons(fitted: Fitted) -> dict[str, Array]:
-    cells, right, precision = fitted.cells, fitted.chances.mean, _precision(fitted)
+    cells, mean, precision = fitted.cells, fitted.chances.mean, _precision(fitted)
     persons = np.flatnonzero(fitted.group_of >= 0)
     groups = fitted.group_of[persons]
-    counts = fitted.result.problem.items.counts.take(persons).keep_columns(fitted.kept)
+    problem = fitted.result.problem
+    counts = problem.screened.remaining(problem.items.counts.take(persons))
 
     def total(values: Array) -> Array:
         return cells.row_sums(values)[groups]
 
-    # (x − p)² = p² + x(1 − 2p), so each person adds only a weighted score to the group's sums.
+    # (x − E)² = E² + x(x − 2E), so a person adds only sums of their own answers to the group's.
     easiness = cells.by_column(fitted.difficulty.mean() - fitted.difficulty) * cells.ones
-    weights = 1 - 2 * right, (1 - 2 * right) * precision, easiness
-    scores = np.empty((len(weights), len(persons)))
+    sums = np.empty((4, len(persons)))
     for rows in blocks(counts.cells, _CACHED_VALUES):
         part, index = counts.take(rows), cells.take(groups[rows])[1]
-        for score, weight in zip(scores, weights, strict=True):
-            score[rows] = part.cells.row_sums(part.points * weight[index])
+        x = part.points.astype(float)
+        own = x * (x - 2 * mean[index])
+        terms = own, own * precision[index], x * easiness[index], x * x
+        sums[:, rows] = [part.cells.row_sums(each) for each in terms]
 
-    squares, standardised = total(right**2) + scores[0], total(right**2 * precision) + scores[1]
+    squares, standardised = total(mean**2) + sums[0], total(mean**2 * precision) + sums[1]
     columns = _statistics(fitted, squares, standardised, total)
-    n, x = cells.lengths[groups], fitted.table.score[groups]
-    columns["point_measure"] = correlation(n, x, total(easiness), x, total(easiness**2), scores[2])
+    n, x, y = cells.lengths[groups], fitted.table.score[groups], total(easiness)
+    columns["point_measure"] = correlation(n, x, y, sums[3], total(easiness**2), sums[2])
     padded = np.full((len(columns), len(fitted.group_of)), np.nan)
     padded[:, persons] = list(columns.values())
     return dict(zip(columns, padded, strict=True))
@@ -66,9 +69,9 @@ def _statistics(
     variance, ones = fitted.chances.variance, fitted.cells.ones
     information, n = total(variance), total(ones)
     infit, outfit = ratio(squares, information), ratio(standardised, n)
-    # The variance of a squared residual is W(1 − 4W), for W = p(1 − p).
-    infit_variance = ratio(total(variance * (1 - 4 * variance)), information**2)
-    outfit_variance = ratio(total(_precision(fitted) - 4 * ones), n**2)
+    of_square = fitted.chances.higher_cumulants()[1] + 2 * variance**2  # its variance
+    infit_variance = ratio(total(of_square), information**2)
+    outfit_variance = ratio(total(of_square * _precision(fitted) ** 2), n**2)
     return {
         "infit": infit,
         "infit_zstd": _wilson_hilferty(infit, infit_variance),

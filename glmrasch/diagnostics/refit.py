@@ -17,7 +17,7 @@ from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError
 from glmrasch.estimators import cmle
 from glmrasch.estimators.kernels.categories import Chances
-from glmrasch.estimators.kernels.given_score import TwoCategories
+from glmrasch.estimators.kernels.given_score import GivenScore, given_score
 from glmrasch.estimators.newton import Fit
 from glmrasch.models.estimators import CMLE
 from glmrasch.models.results import Results
@@ -52,19 +52,19 @@ class Part:
     def rows(self, chosen: Array) -> Counts:
         """The answers in the fit of the rows that a mask chooses."""
         rows = np.flatnonzero(chosen & (self.group_of >= 0))
-        return self.counts.take(rows).keep_columns(self.screened.kept_items)
+        return self.screened.remaining(self.counts.take(rows))
 
     @cached_property
     def table(self) -> Counts:
-        """The correct answers of each score group in the fit."""
+        """The answers of each score group in the fit."""
         merged, screened = self.counts.merge(self.grouping), self.screened
-        return merged.take(np.flatnonzero(screened.kept_groups)).keep_columns(screened.kept_items)
+        return screened.remaining(merged.take(np.flatnonzero(screened.kept_groups)))
 
     @cached_property
-    def given_score(self) -> TwoCategories:
+    def given_score(self) -> GivenScore:
         groups = self.screened.groups
         chances = Chances(groups.cells, np.asarray(self.fit.ability), self.difficulty)
-        return TwoCategories(groups.score, chances)
+        return given_score(groups.score, chances)
 
 
 def free_parts(counts: Counts) -> list[Part]:
@@ -103,10 +103,15 @@ def conditional_refit(result: Results) -> list[Part]:
     items = result.problem.items
     if result.fitted_by is CMLE and not items.origin.anchored.any():
         return [Part.of(result.problem, result.fit)]
-    if items.formula is None:
+    plain = items.counts.cells.steps.most == 1
+    if items.formula is None and plain:
         return free_parts(items.counts)
     try:
         problem = result.model.unanchored(result.data).given_abilities()
-    except RaschError:
+    except RaschError as error:
+        if not plain:
+            raise RaschError(
+                f"These tests refit the model by CMLE, which fails. {error}"
+            ) from error
         return free_parts(items.counts)  # only the anchors or MMLE's population held it together
     return [Part.of(problem, cmle.fit(problem.groups, problem.map))]

@@ -12,7 +12,7 @@ from glmrasch.diagnostics.dependence import dependence_p_values
 from glmrasch.diagnostics.design_check import require_equal_weights
 from glmrasch.diagnostics.fitted import Fitted, correlation
 from glmrasch.errors import RaschError
-from glmrasch.models.results import Results, as_result
+from glmrasch.models.results import Results, as_result, right_wrong_result
 
 _MOST_CELLS_FROM_SPARSE = 20_000_000
 _LARGE_Q3 = 0.2
@@ -25,7 +25,7 @@ def column_labels(data: Responses) -> pd.Index:
 
 
 def residuals(result: Results, *, standardised: bool = True, long: bool = False) -> pd.DataFrame:
-    """Answer less probability, divided by √(p(1 − p)) if `standardised`, by person and item.
+    """By person and item: the score less its expectation, over its SD if `standardised`.
 
     Missing answers, and persons and items with no finite estimate, have NaN. With `long` there is
     one row an answer, which is the form for a sparse log.
@@ -62,6 +62,7 @@ def dependent_pairs(result: Results, most: int = 10) -> pd.DataFrame:
     A pair is `flagged` above 0.2, if that is also beyond chance among so many pairs, given
     the scores. Flagged pairs come first.
     """
+    right_wrong_result(result, "The test of dependent pairs")
     matrix, n, labels = _q3(result, adjusted=True, min_persons=10)
     first, second = np.nonzero(np.triu(~np.isnan(matrix)))
     value, n = matrix[first, second], n[first, second]
@@ -99,14 +100,12 @@ def _q3(result: Results, adjusted: bool, min_persons: int) -> tuple[Array, Array
 def _residuals(result: Results, data: Responses, standardised: bool) -> tuple[Array, Array]:
     """Cell values of the data: the residuals, zero where there is none, and where there is one."""
     fitted, counts = Fitted(result), result.problem.items.counts
-    cells, sign = counts.cells, 2 * counts.points.view(np.int8) - 1
-    present = cells.answered & cells.by_row(fitted.group_of >= 0) & cells.by_column(fitted.kept)
-    ability = fitted.ability[fitted.group_of]
-    difficulty = np.where(fitted.kept, result.difficulty.to_numpy(), ability.mean())
-    # The odds against the answer that was given.
-    odds = np.exp(sign * (cells.by_column(difficulty) - cells.by_row(ability)))
-    values = np.sqrt(odds) if standardised else odds / (1 + odds)
-    values *= sign * present
+    cells, chances, lowest = counts.cells, fitted.chances, result.problem.screened.lowest
+    present = fitted.by_answer(fitted.cells.answered)
+    expected = chances.mean if lowest is None else chances.mean + fitted.cells.by_column(lowest)
+    values = counts.points * present - fitted.by_answer(expected)
+    if standardised:
+        values *= fitted.by_answer(np.maximum(chances.variance, 1e-300) ** -0.5)
     if counts is data.counts:
         return values, present
     values, present = (unflatten(data.counts.cells, cells.flat(v)) for v in (values, present))

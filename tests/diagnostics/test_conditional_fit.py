@@ -34,7 +34,7 @@ def test_variance_against_every_response_pattern(facets, simulate):
     result = model.fit("cmle")
     (part,) = conditional_refit(result)
     item_of, groups = result.problem.items.item_of, part.screened.groups
-    sums = _Sums(part, item_of)
+    sums = _Sums(part, item_of, own_steps=True)
     weights = np.random.default_rng(0).normal(size=groups.cells.shape) * groups.cells.ones
 
     member, every = np.eye(item_of.max() + 1)[item_of], np.array(list(product([0, 1], repeat=6)))
@@ -48,7 +48,8 @@ def test_variance_against_every_response_pattern(facets, simulate):
         cov = cov + size * np.cov(statistics.T, aweights=chances, ddof=0)
     k = member.shape[1]
     explained = cov[:k, k:] @ np.linalg.pinv(cov[k:, k:], 1e-10) @ cov[k:, :k]
-    variance = sums.exact_variance(weights, sums.total(weights**2 * sums.variance))
+    function = sums.centred(sums.scores) * weights
+    variance = sums.exact_variance(function, sums.total(sums.products(function, function)))
     assert_allclose(variance, (cov[:k, :k] - explained).diagonal(), rtol=1e-7)
 
 

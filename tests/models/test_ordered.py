@@ -227,11 +227,6 @@ def test_simulated_shares_follow_the_model_and_a_study_covers_the_thresholds():
 def test_what_is_not_yet_for_ordered_categories_refuses():
     result = gr.Rasch(SMALL).fit()
     for call in (
-        gr.item_fit,
-        gr.person_fit,
-        gr.residuals,
-        gr.q3,
-        gr.reliability,
         gr.andersen_test,
         gr.plots.item_curves,
         lambda r: gr.dif(r, "gender"),

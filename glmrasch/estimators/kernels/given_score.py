@@ -8,16 +8,18 @@ a score N away from the observed one.
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from operator import matmul
 from typing import Protocol, TypeVar
 
 import numpy as np
+from scipy import sparse
 
-from glmrasch._typing import Array
-from glmrasch.base.linear import Basis
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import Basis, to_dense
 from glmrasch.base.threads import map_ahead
 from glmrasch.data.cells import Cells, Stack, blocks
 from glmrasch.estimators.kernels.categories import Chances, higher_of, tail_sums
-from glmrasch.estimators.kernels.item_pairs import between_items, pair_covariance
+from glmrasch.estimators.kernels.item_pairs import between_items, half_pair_sums, pair_covariance
 
 _CACHED_CELLS = 1 << 12
 _CACHED_VALUES = 1 << 16
@@ -32,6 +34,14 @@ class GivenScore(Protocol):
 
     def covariance(self, weight: Array, thresholds: Array, basis: Basis) -> Array:
         """The covariance of the totals given the scores, in the coefficients."""
+
+    def covariances(
+        self, weight: Array, thresholds: Array, function: Array, others: list[Array]
+    ) -> list[Matrix]:
+        """Σ weight × Cov(f(x_i), g(x_j) | score) for all columns i and j, and each g of `others`.
+
+        A function is its values, scores × cell values. `function` is f, and has mean zero.
+        """
 
 
 def given_score(score: Array, chances: Chances) -> GivenScore:
@@ -121,6 +131,31 @@ class AnyCategories:
         )
         return second - basis.gram(cells.step_matrix(reached * cells.by_row(np.sqrt(weight))))
 
+    def covariances(
+        self, weight: Array, thresholds: Array, function: Array, others: list[Array]
+    ) -> list[Matrix]:
+        everywhere = [np.broadcast_to(each, function.shape) for each in (function, *others)]
+
+        def between(rows: slice) -> Array:
+            cells, index, chance, powers, factors, terms = self._transformed(rows)
+            # The share of φ that each function of the answer has.
+            left, *rest = (
+                np.tensordot(powers, chance * f[:, index], 1) / factors for f in everywhere
+            )
+            left *= cells.by_row(terms * weight[rows] / self.score_chance[rows])
+            first = [cells.matrix(values).T for values in left]
+            sums = (sum(map(matmul, first, map(cells.matrix, right))) for right in rest)
+            return np.array([to_dense(each).real for each in sums])
+
+        cells, size = self._cells, self._cells.shape[1]
+        found: Array = np.zeros((len(others), size, size))
+        for part in _over_rows(between, cells, self._block(len(others), size**2)):
+            found += part
+        given = -np.diff([cells.ones, *self.reached], axis=0, append=0) * function
+        for square, other in zip(found, others, strict=True):
+            np.fill_diagonal(square, cells.column_sums((given * other).sum(axis=0), weight))
+        return list(found)
+
 
 class TwoCategories:
     """Here φ = q + pω, the inversion is real, and pairs of items follow from single ones."""
@@ -145,6 +180,25 @@ class TwoCategories:
         cells, right, twin = self._cells, self.right, self.twin
         pairs = pair_covariance(cells, right, twin, weight, thresholds, basis)
         return pairs + basis.diagonal(cells.column_sums(right - twin, weight))
+
+    def covariances(
+        self, weight: Array, thresholds: Array, function: Array, others: list[Array]
+    ) -> list[Matrix]:
+        cells, chance, twin = self._cells, self.right, self.twin
+        count, left = cells.by_row(weight) * cells.ones, function[1] - function[0]
+
+        def half(own: Array, other: Array) -> Matrix:
+            first, *rest = half_pair_sums(
+                cells, own * chance, own * twin, count * other, thresholds
+            )
+            return sum(rest, first)
+
+        def covariance(right: Array) -> Matrix:
+            means = cells.matrix(count * left * chance).T @ cells.matrix(right * chance)
+            same = sparse.diags_array(cells.column_sums(count * left * right * (chance - twin)))
+            return half(left, right) + half(right, left).T - means + same
+
+        return [covariance((other[1] - other[0]) * cells.ones) for other in others]
 
 
 def _invert(cells: Cells, score: Array, p: Array, w: Array) -> tuple[Array, Array, Array]:
