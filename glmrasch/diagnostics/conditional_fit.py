@@ -43,7 +43,7 @@ class _Sums:
         self.count = cells.by_row(part.screened.groups.weight) * cells.ones
         chance = -np.diff([np.ones(cells.value_shape), *part.given_score.reached], axis=0, append=0)
         self.chance = np.maximum(chance, 1e-13) * cells.by_column(cells.steps.possible)
-        self.expected = self.count * self.chance
+        self.answers, self.expected = np.array(part.table.by_category), self.count * self.chance
         self.scores = np.arange(len(chance)).reshape(-1, *[1] * (chance.ndim - 1))
         self.reaching = [1.0 * (self.scores > step) for step in range(cells.steps.most)]
         # The sufficient statistics of what each item has to itself.
@@ -56,10 +56,10 @@ class _Sums:
         return self.cells.by_column(by_item[self.item_of])
 
     def centred(self, function: Array) -> Array:
-        return function - (self.chance * function).sum(axis=0)
+        return function - np.einsum("k...,k...->...", self.chance, function)
 
     def observed(self, function: Array) -> Array:
-        return self.total((function * self.part.table.by_category).sum(axis=0))
+        return self.total(np.einsum("k...,k...->...", function, self.answers))
 
     def products(self, one: Array, other: Array) -> Array:
         """Cell values: the covariance of two centred functions, times the persons."""
