@@ -65,8 +65,11 @@ class Coding:
                 return known
         if not self.right:
             return STRAY
-        if code in self.right:
+        label = self.value_labels.get(code, code)
+        if code in self.right or label in self.right:
             return CORRECT
+        if not set(self.right).isdisjoint(self.value_labels.values()):
+            code = label
         choice = max(self.right, key=len)
         same_kind = code.isdigit() == choice.isdigit() and code[0].isalnum()
         is_word = len(choice) > 1 and not choice.isdigit()
@@ -141,7 +144,9 @@ def codings(
                 "An item is scored by a key or has categories, not both. Name the items that "
                 "have categories, as in --categories Essay=0:6."
             )
-        named = {token(code): token(label) for code, label in labels}
+        # A label that is a number could not be told from a code.
+        texts = {token(code): token(label) for code, label in labels}
+        named = {code: text for code, text in texts.items() if text and isinstance(key(text), str)}
         return Coding(_codes(options, scale, bool(right)), scale, right, named)
 
     scales = declared_scales(pd.Index(items), **declared_for(items, options, where))

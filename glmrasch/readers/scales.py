@@ -11,12 +11,12 @@ from glmrasch.readers.selection import as_choice, chosen
 
 
 def by_item(categories: Any) -> list[tuple[Any, Any]] | None:
-    """The entries of a mapping, or of its text form 'Q1:Q5=1:5;Essay=0:6'."""
+    """The entries of a mapping, or of its text form. In '1:5;Essay=0:6' the first names no item."""
     if isinstance(categories, Mapping | pd.Series):
         return list(categories.items())
     if isinstance(categories, str) and "=" in categories:
         entries = (entry.rpartition("=") for entry in categories.split(";") if entry.strip())
-        return [(items, declared) for items, _, declared in entries]
+        return [(items if sign else None, declared) for items, sign, declared in entries]
     return None
 
 
@@ -24,11 +24,11 @@ def declared_for(items: Sequence[str], options: Options, where: str | None) -> d
     """The two options with each item named, as `Responses` takes them. A later entry wins."""
     categories = options.categories
     if (entries := by_item(categories)) is not None:
-        known = set(items)
+        known: dict[Any, Sequence[str]] = {None: items} | {item: [item] for item in items}
         categories = {
             item: declared
             for choice, declared in entries
-            for item in ([choice] if choice in known else chosen(items, choice, where, "item"))
+            for item in known.get(choice) or chosen(items, choice, where, "item")
         }
     reverse = None if options.reverse is None else chosen(items, options.reverse, where, "item")
     return {"categories": categories, "reverse": reverse}
@@ -36,9 +36,8 @@ def declared_for(items: Sequence[str], options: Options, where: str | None) -> d
 
 def named_in(categories: Any, items: Sequence[str]) -> list[str]:
     """The items to which a mapping gives categories."""
-    if by_item(categories) is None:
-        return []
-    return list(declared_for(items, Options(categories=categories), None)["categories"])
+    named = {choice: codes for choice, codes in by_item(categories) or () if choice is not None}
+    return list(declared_for(items, Options(categories=named), None)["categories"])
 
 
 def waits_for_highest(scales: Scales) -> bool:
@@ -48,9 +47,14 @@ def waits_for_highest(scales: Scales) -> bool:
 
 def of_scores(scales: Mapping[str, Scale]) -> str:
     """The `categories` under which a file of scores reads back, if it has the items in order."""
+    codes = {item: SCORES if scale.open else f"0:{scale.top}" for item, scale in scales.items()}
+    distinct = set(codes.values())
+    return distinct.pop() if len(distinct) == 1 else as_text(list(codes), codes)
+
+
+def as_text(names: Sequence[str], categories: Mapping[str, str]) -> str:
+    """The text form of a mapping from some of the `names` to their categories."""
     sharing: dict[str, list[str]] = {}
-    for item, scale in scales.items():
-        sharing.setdefault(SCORES if scale.open else f"0:{scale.top}", []).append(item)
-    if len(sharing) == 1:
-        return next(iter(sharing))
-    return ";".join(f"{as_choice(list(scales), some)}={codes}" for codes, some in sharing.items())
+    for item, codes in categories.items():
+        sharing.setdefault(codes, []).append(item)
+    return ";".join(f"{as_choice(names, some)}={codes}" for codes, some in sharing.items())

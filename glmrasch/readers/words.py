@@ -23,10 +23,14 @@ COVARIATES = GROUPS | _set(
     "education educ edu income semester department institution "
     "comment comments note notes remark remarks"
 )
+# One person has one of each, so rows that differ in it are different persons.
+HOMES = _set("school class group site cohort country region department institution sex gender")
 # A column of 0 and 1 with such a name is asked about, whatever stands beside it.
 FLAGS = _set("filter flag late pass passed fail failed complete completed finished consent absent")
 _TELLING = _set("sex gender female male age ses race ethnicity school group treatment booklet")
-TOTALS = _set("total totals sum score totalscore sumscore rawscore summe gesamt")
+TOTALS = _set(
+    "total totals sum score totalscore totalpoints totalmarks sumscore rawscore summe gesamt"
+)
 COUNTS = _set("count counts freq frequency n obs observed cases persons anzahl")
 WEIGHTS = _set("weight weights wt wgt")
 # "Max" alone is also a name.
@@ -39,6 +43,9 @@ _SUMMARIES = _set(
     for unit in ("points", "marks", "mark", "score")
     for phrase in (bound + unit, unit + bound)
 }
+# No person's name holds one of these.
+SUMMARY = re.compile(r"(?<!\S)((sub)?totals?|average|median|maximum|minimum)(?![^\s:])", re.I)
+_KEYS = _set("key answerkey scoringkey answers correct correctanswer correctanswers solution")
 SCORED = _set("score scored points marks correct iscorrect accuracy acc")
 OUTCOMES = _set("winner loser won")
 YES = _set("yes y ja oui si sí sim right correct pass passed")
@@ -61,7 +68,7 @@ def names_a_summary(label: str) -> bool:
 
 def names_a_key(label: str) -> bool:
     """'key' and 'KEY B', but not 'Keys' or 'Key, John'."""
-    return word(label) in ("key", "answerkey", "answers", "correct") or bool(
+    return word(label) in _KEYS or bool(
         re.fullmatch(r"(answer[ _]?)?key([ _-]+\w{1,2}|\d)", label, re.I)
     )
 

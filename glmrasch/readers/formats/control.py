@@ -124,7 +124,8 @@ class Control:
         elif value.strip() and not re.fullmatch(_REFUSED.get(keyword, ""), value, re.I):
             raise RaschError(
                 f"{place}: {keyword}= may change the data or the model, and glmrasch does not "
-                "apply it. Remove the line, or export the scored responses with RFILE=."
+                "apply it. Export the scored responses with RFILE=, or remove the line to fit "
+                "without it."
             )
         return keyword
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from glmrasch.errors import RaschError, counted
+from glmrasch.errors import RaschError, counted, listed
 from glmrasch.readers import words
 from glmrasch.readers.coding import token
 from glmrasch.readers.formats import sizes
@@ -21,6 +21,7 @@ from glmrasch.readers.options import Options, row_numbers, spelled
 Row: TypeAlias = tuple[int, list[str]]  # its number in the file, and its cells
 
 _SEARCHED_ROWS = 60
+_MOST_ASKED = 10
 
 
 def kept_rows(rows: Iterable[Row], options: Options) -> list[Row]:
@@ -36,6 +37,7 @@ class Grid:
     positions: dict[str, int]
     unnamed: frozenset[str]
     header_row: int  # 0 for none
+    skipped: list[int]
 
     @classmethod
     def find(cls, rows: list[Row], where: str, options: Options) -> Grid:
@@ -64,6 +66,7 @@ class Grid:
             {labels[at]: at for at in used},
             unnamed,
             first_row - 1 if header else 0,
+            row_numbers("skip", options.skip),
         )
 
     def chunk(self, rows: list[Row]) -> Chunk:
@@ -71,18 +74,23 @@ class Grid:
         rows = [row for row in rows if row[0] >= self.first_row]
         width = max(self.positions.values()) + 1
         gaps = sorted(set(range(width)) - set(self.positions.values()))
+        faults = {}
         for number, cells in rows:
             if len(cells) == width and not gaps:
                 continue
             if len(cells) < width:
-                fault = f"has {counted(len(cells), 'cell')}, and the table is {width} wide"
+                faults[number] = f"has {counted(len(cells), 'cell')}, and the table is {width} wide"
             elif "".join([*cells[width:], *(cells[at] for at in gaps)]).strip():
-                fault = "has a cell outside the table's columns"
-            else:
-                continue
+                faults[number] = "has a cell outside the table's columns"
+        if faults:
+            first, *rest = list(faults)[:_MOST_ASKED]
+            more = f" Other rows that do not fit: {listed(rest, len(rest))}." if rest else ""
+            skip = (
+                ",".join(map(str, [*self.skipped, first, *rest])) if rest or self.skipped else first
+            )
             raise RaschError(
-                f"{self.where}, row {number} {fault}. Mend the row, or leave it out with "
-                f"{spelled(skip=number)}. For fixed-width text, give positions= (--positions)."
+                f"{self.where}, row {first} {faults[first]}.{more} Mend the row, or leave it out "
+                f"with {spelled(skip=skip)}. For fixed-width text, give positions= (--positions)."
             )
         table = np.empty((len(rows), width), dtype=object)
         if rows:

@@ -1,6 +1,7 @@
 """Winsteps control files, with their data inside or in the files that DATA= names."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from itertools import repeat
 from typing import Any
@@ -25,6 +26,7 @@ from glmrasch.readers.formats.strings import cut
 from glmrasch.readers.formats.text import TextFile
 from glmrasch.readers.labels import cleaned
 from glmrasch.readers.options import Options, as_list
+from glmrasch.readers.selection import chosen
 
 _END_OF_LABELS = re.compile(r"\s*END\s*(NAMES|LABELS)", re.I)
 _SCORE = re.compile(r"[0-9]{1,3}")
@@ -65,7 +67,9 @@ def open_winsteps(file: TextFile, options: Options) -> Sheet:
     if options.key is not None or options.correct is not None:
         scores = [range(2)] * n_items
     if set(scores) != {range(2)}:
-        declared["categories"] = dict(zip(items, scores, strict=True))
+        of_item = dict(zip(items, scores, strict=True))
+        kept = chosen(items, options.items, None) or items
+        declared["categories"] = {item: of_item[item] for item in kept}
     model = model_of(control, items, groups, scores, steps)
     return Sheet.whole(
         Chunk(where, np.array(list(rows)), columns),
@@ -86,6 +90,9 @@ def _item_labels(lines: Lines, control: Control, n_items: int) -> list[str]:
             raise control.refusal("END NAMES must stand between the labels and the data.")
     labels = [cleaned(line.partition(";")[0]) for line in control.lines_of("ILFILE") or listed]
     labels = [label for label in labels if label][:n_items]
+    # Winsteps tells items apart by their entry numbers, so labels may repeat.
+    uses = Counter(labels)
+    labels = [f"{label} ({n})" if uses[label] > 1 else label for n, label in enumerate(labels, 1)]
     return labels + [f"I{number}" for number in range(len(labels) + 1, n_items + 1)]
 
 

@@ -46,7 +46,8 @@ def keys_for(items: Sequence[str], key: Any) -> dict[str, Sequence[str]]:
     elif len(entries) != len(items):
         raise RaschError(
             f"The key has {counted(len(entries), 'choice')} for {counted(len(items), 'item')} "
-            f"({listed(items)}). Correct the key, or name the items with items= (--items)."
+            f"({listed(items)}). Correct the key, or name the items with items= (--items). "
+            "An item that is already scored needs its categories, as in --categories Q9=0:1."
         )
     keys: dict[str, Sequence[str]] = dict(zip(items, map(_choices, entries), strict=True))
     if keyless := [item for item, right in keys.items() if MISSING_MARKS.intersection(right)]:
@@ -88,11 +89,13 @@ def keyed_items(columns: Collection[Column], key: Any) -> list[str]:
         keyed = [name for name, cell in cells.items() if cell and not words.names_a_key(cell)]
         return [name for name in keyed if max(map(len, _choices(cells[name]))) <= 2] or keyed
     entries = key_entries(key)
-    longest = max((len(choice) for entry in entries for choice in _choices(entry)), default=1)
+    right = {choice for entry in entries for choice in _choices(entry)}
+    longest = max(map(len, right), default=1)
 
     def holds_choices(column: Column) -> bool:
         short = sum(n for cell, n in column.given.items() if len(token(cell)) <= longest)
-        return 2 * short >= sum(column.given.values())
+        has_word = longest > 2 and not right.isdisjoint(map(token, column.given))
+        return has_word or 2 * short >= sum(column.given.values())
 
     items = [column for column in columns if holds_choices(column)]
     return [c.name for c in items if len(items) <= len(entries) or not c.is_row_number]

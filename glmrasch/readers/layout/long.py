@@ -19,6 +19,7 @@ from glmrasch.readers.doubts import Doubt, asking
 from glmrasch.readers.formats.sheet import Chunk, Sheet
 from glmrasch.readers.labels import as_covariate, as_labels, cleaned_column, folded
 from glmrasch.readers.layout.column import Column
+from glmrasch.readers.layout.items import has_series
 from glmrasch.readers.layout.keys import is_by_name, keys_for
 from glmrasch.readers.layout.persons import given_id
 from glmrasch.readers.layout.repeats import repeat_doubts
@@ -29,8 +30,8 @@ from glmrasch.readers.progress import progress_bar
 from glmrasch.readers.scales import by_item, named_in
 from glmrasch.readers.selection import chosen, in_full, natural_order
 
-# `to_long` derives the score and the group from the responses.
-_OWN_COLUMNS = {"person", "item", "score", "group", "response"}
+# `to_long` derives the score and the group from the responses, and writes this order.
+_OWN_COLUMNS = ["person", "item", "score", "group", "response"]
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class LongFile:
         if options.form is not None:
             raise RaschError("form= is for one row a person. In a long file, the key names items.")
         left_out = set(chosen(sheet.names, options.exclude, None))
-        if columns.keys() >= _OWN_COLUMNS:
+        if [name for name in columns if name in _OWN_COLUMNS] == _OWN_COLUMNS:
             person, item, response = person or "person", item or "item", response or "response"
             left_out |= {"score", "group"}
         ids = [column for column in free if column.word in words.IDS]
@@ -89,6 +90,7 @@ class LongFile:
             f"responses in {quoted(self.response)}",
             *([f"facets {in_full(names, self.facets)}"] if self.facets else []),
             f"covariates {in_full(names, self.covariates)}" if self.covariates else "no covariates",
+            *([f"only {quoted(self.options.items)}"] if self.options.items else []),
             *([f"left out {quoted(self.options.exclude)}"] if self.options.exclude else []),
         ]
         return f"{self.sheet.where}: {'; '.join(facts)}."
@@ -100,7 +102,7 @@ class LongFile:
         coded = self._codings(keys[self.item].categories.tolist())
         for name, other in ((self.item, self.person), (self.person, self.item)):
             _check_spellings(keys[name], keys[other], name, whole)
-        if self.options.attempt or self.options.exclude is not None:
+        if self.options.attempt or len(coded) < len(keys[self.item].categories):
             kept = keys[self.item].isin(list(coded))
             if self.options.attempt:
                 kept &= ~pd.DataFrame(keys).duplicated(keep=self.options.attempt).to_numpy()
@@ -153,6 +155,8 @@ class LongFile:
         limits.ITEMS.check(len(items))
         items = sorted(items, key=natural_order)  # for ranges, since the rows may be shuffled
         excluded = set(chosen([*items, *self.sheet.names], options.exclude, where, "item"))
+        if options.items is not None:
+            excluded |= set(items).difference(chosen(items, options.items, where, "item"))
         if excluded.issuperset(items):
             raise RaschError(f"{where} has no items.")
         unkeyed = {*excluded, *named_in(options.categories, items)}
@@ -180,6 +184,9 @@ def _is_long(named: list[Column], free: list[Column], sheet: Sheet, options: Opt
     """Whether one of the columns `named` like 'item' says what each row is about."""
     ids_repeat = any(column.word in words.IDS and column.distinct_share < 1 for column in free)
     named = [column for column in named if ids_repeat or not column.is_binary]
+    ids = [column for column in free if column.word in words.IDS | words.NAMES]
+    if not ids_repeat and any(c.distinct_share == 1 for c in ids) and has_series(free):
+        return False  # a wide file, in which 'task' is a covariate
     has_responses = any(column.word in words.RESPONSES for column in free)
     if named and not has_responses and named[0].distinct_share == 1:
         text = (

@@ -1,6 +1,6 @@
 """The column that names the persons, and the checks on its ids."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from glmrasch.readers.doubts import Doubt
 from glmrasch.readers.formats.sheet import Chunk, Sheet
 from glmrasch.readers.labels import cleaned, cleaned_column
 from glmrasch.readers.layout.column import Column
-from glmrasch.readers.layout.repeats import late_repeat
+from glmrasch.readers.layout.repeats import is_design, repeat_doubts, repeated_id
 from glmrasch.readers.options import Options, spelled
 
 _MOST_ASKED = 10
+_SAMPLED = 5_000
 
 
 def given_id(sheet: Sheet, options: Options) -> str | None:
@@ -26,7 +27,7 @@ def named_id(columns: Collection[Column], sheet: Sheet) -> str | None:
     """The column whose header says that it holds ids, if there is one."""
 
     def may_be_id(column: Column) -> bool:
-        return not column.is_binary or column.distinct_share == 1
+        return column.distinct_share == 1 or not (column.is_binary or len(column.cells) == 1)
 
     ids = [c for c in columns if c.word in words.IDS and may_be_id(c)]
     names = [c for c in columns if c.word in words.NAMES and may_be_id(c)]
@@ -55,11 +56,14 @@ def likely_id(columns: Collection[Column], sheet: Sheet) -> str | None:
 
 
 def no_persons(ids: Array) -> list[int]:
-    """The rows that have no id, or at either end the label of a row of totals or a key."""
+    """The rows that have no id, or the label of totals. At either end, more labels count."""
     if ids.dtype != object:
         return []
     ends = {*range(len(ids))[:2], *range(len(ids))[-5:]}
     rows = [at for at in ends if words.names_a_summary(ids[at]) or words.names_a_key(ids[at])]
+    rows += [at for at, label in enumerate(ids[:_SAMPLED]) if words.SUMMARY.search(label)][
+        :_MOST_ASKED
+    ]
     return rows if all(ids.tolist()) else rows + np.flatnonzero(ids == "")[:_MOST_ASKED].tolist()
 
 
@@ -87,7 +91,9 @@ def fingerprints(ids: Array) -> Array:
     return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 
-def first_repeat(prints: list[Array], chunks: Iterator[Chunk], column: str) -> Doubt | None:
+def first_repeat(
+    prints: list[Array], chunks: Callable[[], Iterator[Chunk]], column: str, covariates: list[str]
+) -> Doubt | None:
     """`chunks` reads the file again, and only if `prints` has a repeat."""
     ordered = np.concatenate(prints)
     prints.clear()
@@ -95,12 +101,20 @@ def first_repeat(prints: list[Array], chunks: Iterator[Chunk], column: str) -> D
         return None
     ordered.sort()
     repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+
+    def holding(some: Array, chunk: Chunk) -> Array:
+        return np.flatnonzero(np.isin(fingerprints(cleaned_column(chunk.columns[column])), some))
+
+    if is_design(len(repeats), len(ordered)):  # some persons' rows may show what differs
+        rows = [chunk.take(holding(repeats[:_SAMPLED], chunk)) for chunk in chunks()]
+        for doubt in repeat_doubts(Chunk.joined(rows), [column], covariates, may_number=True):
+            return doubt
     first_place: dict[str, str] = {}
-    for chunk in chunks if len(repeats) else ():
+    for chunk in chunks() if len(repeats) else ():
         ids = cleaned_column(chunk.columns[column])
-        for at in np.flatnonzero(np.isin(fingerprints(ids), repeats)).tolist():
+        for at in holding(repeats, chunk).tolist():
             if (label := str(ids[at])) in first_place:
                 found = f"the id {quoted(ids[at])} is repeated from {first_place[label]}"
-                return late_repeat(f"{chunk.cell(at, column)}: {found}.")
+                return repeated_id(f"{chunk.cell(at, column)}: {found}.", column)
             first_place[label] = f"{chunk.where}, {chunk.row(at)}"
     return None

@@ -7,10 +7,14 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.errors import quoted
+from glmrasch.readers import words
 from glmrasch.readers.doubts import Doubt
 from glmrasch.readers.formats.sheet import Chunk
 from glmrasch.readers.labels import cleaned_column
 from glmrasch.readers.options import spelled
+
+_FIRST = {"attempt": "first"}
+_MOST_FACETS = 3
 
 
 def repeat_doubts(
@@ -29,22 +33,39 @@ def repeat_doubts(
     first = int((table == table.iloc[at]).all(axis=1).argmax())
     what = ", ".join(f"{name} {quoted(chunk.columns[name][at])}" for name in keys)
     found = f"{chunk.row(at)}: {what} is repeated from {chunk.row(first)}."
-    left = {}
-    for name in others:
-        codes = labels(name)
-        if 3 * (codes.max() + 1) <= 2 * len(chunk):  # a time stamp is no facet
-            left[name] = int(table.assign(**{name: codes}).duplicated().sum())
-    facet = min(left, key=left.__getitem__, default=None)
-    if facet and 5 * repeated.sum() >= len(chunk) and 10 * left[facet] <= repeated.sum():
-        given = keys[1:] if may_number else keys[2:]  # after the id, and the item of a long file
-        more = {"attempt": "first"} if left[facet] else {}
-        return [_doubt(found, {"facets": ",".join([*given, facet]), **more}, may_number)]
-    is_shared = may_number and any(count < repeated.sum() for count in left.values())
-    return [_doubt(found, {"id": "none"} if is_shared else {"attempt": "first"}, may_number)]
+    n_repeats, n_rows = int(repeated.sum()), len(chunk)
+    # A time stamp is no facet.
+    levels = {n: codes for n in others if 3 * ((codes := labels(n)).max() + 1) <= 2 * n_rows}
+
+    def left(*names: str) -> int:
+        return int(table.assign(**{name: levels[name] for name in names}).duplicated().sum())
+
+    facets: list[str] = []
+    possible = [name for name in levels if not (may_number and words.word(name) in words.HOMES)]
+    while possible and is_design(left(*facets), n_rows) and len(facets) < _MOST_FACETS:
+        facets.append(min(possible, key=lambda name: left(*facets, name)))
+        possible.remove(facets[-1])
+        if 10 * left(*facets) <= n_repeats:
+            given = keys[1:] if may_number else keys[2:]  # after the id, and a long file's item
+            more = _FIRST if left(*facets) else {}
+            return [_doubt(found, {"facets": ",".join([*given, *facets]), **more}, may_number)]
+    if not may_number:
+        return [_doubt(found, _FIRST, may_number)]
+    if 3 * n_repeats > 2 * n_rows or any(left(name) < n_repeats for name in levels):
+        return [_doubt(found, {"id": "none"}, may_number)]
+    return [repeated_id(found, keys[0])]
 
 
-def late_repeat(found: str) -> Doubt:
-    return _doubt(found, {"attempt": "first"}, may_number=True)
+def is_design(n_repeats: int, n_rows: int) -> bool:
+    """Whether so many rows repeat that it must be on purpose."""
+    return 5 * n_repeats >= n_rows
+
+
+def repeated_id(found: str, column: str) -> Doubt:
+    """Persons may share a name or a time stamp, so only a true id is a reason to drop a row."""
+    word = words.word(column)
+    is_id = word in words.IDS or word.endswith("id") or word.startswith("email")
+    return _doubt(found, _FIRST if is_id else {"id": "none"}, may_number=True)
 
 
 def _doubt(found: str, likeliest: dict[str, Any], may_number: bool) -> Doubt:

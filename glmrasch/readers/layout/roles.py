@@ -16,7 +16,7 @@ from glmrasch.readers.formats import strings
 from glmrasch.readers.formats.sheet import Sheet
 from glmrasch.readers.layout import keys
 from glmrasch.readers.layout.column import Column
-from glmrasch.readers.layout.items import find_items, item_doubts, may_be_left_out
+from glmrasch.readers.layout.items import find_items, item_doubts
 from glmrasch.readers.layout.persons import given_id, likely_id, named_id
 from glmrasch.readers.options import Options, spelled
 from glmrasch.readers.scales import named_in
@@ -67,7 +67,9 @@ def find_roles(sheet: Sheet, options: Options, columns: Columns) -> tuple[Roles,
             key = next(iter(keys.key_entries(key)), None)
         items, unsure, string_column = _responses(free, key, bool(len(key_rows)), sheet, options)
         kept = [name for name in items if name not in excluded]
-        doubts += item_doubts([free[n] for n in unsure if n not in excluded], kept, sheet.head)
+        unsure = [name for name in unsure if name not in excluded]
+        has_key = key is not None or bool(len(key_rows))
+        doubts += item_doubts(unsure, kept, free, sheet.head, options.categories, has_key)
     sources = [string_column] if string_column else items
     span = strings.span(sheet.head.columns[string_column]) if string_column else slice(0, 0)
     if string_column:
@@ -131,8 +133,15 @@ def _responses(
     else:
         found = {*named, *keys.keyed_items(_without(free, named).values(), key)}
         items, n_plain = [name for name in free if name in found], len(found)
-        others = [] if keys.is_by_name(key) else _without(free, found).values()
-        doubtful = [c.name for c in others if may_be_left_out(c) and not c.is_known]
+        stems = {free[name].stem for name in items} - {None}
+        choices = {cell for name in found - named for cell in free[name].given}
+        doubtful = [
+            name
+            for name, column in _without(free, found).items()
+            if column.given
+            and not (column.is_known or column.is_row_number)
+            and (column.may_be_item or column.stem in stems or choices.issuperset(column.given))
+        ]
         if key is None and n_plain == 1:
             return [], [], items[0]
     if n_plain < 2:
@@ -141,7 +150,7 @@ def _responses(
         coding = codings(["I1"], options, None)[0]
         if column := strings.find_strings(cells, length, coding, sheet.where):
             return [], [], column
-    if not items or len(items) + len(doubtful) < 2:
+    if len(items) < 2:
         raise _no_items(free, sheet)
     return items, doubtful, None
 

@@ -17,11 +17,13 @@ from glmrasch.readers.coding import MISSING, STRAY, Coding, token
 from glmrasch.readers.doubts import Doubt
 from glmrasch.readers.labels import cleaned, tally
 from glmrasch.readers.options import spelled
+from glmrasch.readers.scales import as_text
 from glmrasch.readers.selection import as_choice
 
 _RARE = 0.2  # text in more of the cells is a choice or a rating, not a mark for a gap
 _MOST_MARKS = 3  # kinds of text that could all mark gaps
 _MOST_ODD_ROWS = 3
+_MOST_SLIPS, _CELLS_A_SLIP = 2, 50
 
 Place = Callable[[int, str], str]  # from the row's position and the item
 
@@ -30,9 +32,13 @@ def odd_rows(columns: Sequence[Array], meanings: Array) -> list[int]:
     """The rows that are mostly strays of their own, as totals and notes are."""
     stray = meanings == STRAY
     rows = np.flatnonzero((2 * stray.sum(axis=0) > len(columns)) & (len(columns) > 1))
-    if not 0 < len(rows) <= min(_MOST_ODD_ROWS, stray.shape[1] // 3):
+    if is_common := len(rows) > _MOST_ODD_ROWS:  # undeclared ratings, say: look at the ends
+        rows = rows[(rows < _MOST_ODD_ROWS) | (rows >= stray.shape[1] - 2 * _MOST_ODD_ROWS)]
+    if not 0 < len(rows) <= stray.shape[1] // 3:
         return []
     elsewhere = {token(cell) for cells in columns for cell in tally(np.delete(cells, rows))}
+    if is_common and len(elsewhere) > limits.CATEGORIES.most:
+        return []
     own = ([token(cells[row]) for cells in columns] for row in rows)
     return [
         row
@@ -70,6 +76,8 @@ def stray_doubts(
     answers = [code for code in undeclared if code in words.YES | words.NO]
     gaps = [code for code in _gaps(list(strays), everything) if code not in answers]
     others = [code for code in strays if code not in {*answers, *gaps}]
+    if any(own.keys() & answers and own.keys() & others for own in seen):  # no, sometimes, yes
+        answers, others = [], others + answers
     doubts = []
     if gaps:
         codes = [int(code) if re.fullmatch(r"-?[0-9]{1,9}", code) else code for code in gaps]
@@ -88,10 +96,24 @@ def stray_doubts(
     if others:
         by_item = [set(counts).difference(gaps, answers) for counts in seen]
         is_open = all(coding.scale is None and not coding.right for coding in codings)
-        text, options = _as_categories(by_item) if is_open else (_declared(codings), {})
+        text, options = _declared(codings), dict[str, Any]()
+        if is_open:
+            text, options = _as_categories(by_item, codings[strays[others[0]]].value_labels)
+        if options and answers:  # the other items are right/wrong
+            rated = [item for item, own in zip(items, by_item, strict=True) if own & {*others}]
+            options = {"categories": as_text(items, dict.fromkeys(rated, options["categories"]))}
+        if options and _are_slips(others, seen):
+            text = f"It may be a slip: mend the cell. If it is a score, give {spelled(**options)}."
+            options = {}
         text += _or_no_items(items, seen, set(others))
         doubts.append(Doubt(f"{found(others)} {text}", options))
     return doubts
+
+
+def _are_slips(strays: list[str], seen: list[Counter[str]]) -> bool:
+    """Whether one or two cells alone would make ratings of a right/wrong test."""
+    n_strays = sum(own[code] for own in seen for code in strays if code in own)
+    return n_strays <= _MOST_SLIPS and sum(own.total() for own in seen) >= _CELLS_A_SLIP * n_strays
 
 
 def _or_no_items(items: Sequence[str], seen: list[Counter[str]], strays: set[str]) -> str:
@@ -122,6 +144,8 @@ def _gaps(strays: list[str], counts: Mapping[str, int]) -> list[str]:
     for number in sorted(numbers.values(), key=abs):  # a scale may run on to 9, or down to -3
         if {number - 1, number + 1} & scores and (number != -1 or -2 in numbers.values()):
             scores.add(number)
+    if scores == {1} and -1 in numbers.values():  # right and wrong, as 1 and -1
+        scores.add(-1)
     texts = [code for code in strays if code not in numbers]
     n_words = sum(count for code, count in counts.items() if code not in numbers)
     total = sum(counts.values())
@@ -132,7 +156,9 @@ def _gaps(strays: list[str], counts: Mapping[str, int]) -> list[str]:
     ]
 
 
-def _as_categories(by_item: list[set[str]]) -> tuple[str, dict[str, Any]]:
+def _as_categories(
+    by_item: list[set[str]], value_labels: Mapping[str, str]
+) -> tuple[str, dict[str, Any]]:
     values = [set(map(key, codes)) for codes in by_item]
     distinct: set[Any] = set().union(*values)
     if len(distinct) > limits.CATEGORIES.most or not all(isinstance(v, float) for v in distinct):
@@ -143,6 +169,8 @@ def _as_categories(by_item: list[set[str]]) -> tuple[str, dict[str, Any]]:
         )
     text = "The answers may be ordered categories. If it is a slip, mend the cell instead."
     ordered = sorted(distinct)
+    if len(ordered) == 2 and value_labels.get(token(ordered[0])) in words.YES:
+        return text, {"categories": f"{token(ordered[1])},{token(ordered[0])}"}  # 1 = yes, 2 = no
     is_whole = all(value.is_integer() for value in ordered)
     if is_whole and len(set(np.diff(ordered))) > 1 and np.ptp(ordered) < limits.CATEGORIES.most:
         # A score that nobody got keeps its place.

@@ -120,7 +120,7 @@ class WideFile:
 
     def parts(self, progress: bool | None = None) -> Iterator[Part]:
         """Every row, checked. Reading and tabulating share this, and so share their refusals."""
-        prints, n_rows = [], 0
+        roles, prints, n_rows = self.roles, [], 0
         with progress_bar(self.sheet.n_rows, self.sheet.where, progress) as bar:
             for chunk in self._chunks():
                 part = self._part(chunk)
@@ -131,7 +131,9 @@ class WideFile:
                 bar.update(len(chunk))
         if not n_rows:
             raise RaschError(f"{self.sheet.where} has no rows of responses.")
-        if prints and (doubt := persons.first_repeat(prints, self._chunks(), str(self.roles.id))):
+        if prints and (
+            doubt := persons.first_repeat(prints, self._chunks, str(roles.id), roles.covariates)
+        ):
             raise asking(self.sheet.where, [doubt], self.options)
 
     def _cells(self, chunk: Chunk) -> list[Array]:
