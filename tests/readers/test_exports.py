@@ -80,7 +80,13 @@ def test_a_long_file_keeps_its_own_group_and_score(saved):
 
 def test_items_of_a_long_file(saved):
     path = saved(WIDE.reset_index().melt("id").to_csv(index=False))
-    assert_holds(gr.read(path, item="variable", items="Q2:Q4"), WIDE.loc[:, "Q2":"Q4"])
+    for items in ("Q2:Q4", WIDE.columns[1:4]):
+        assert_holds(gr.read(path, item="variable", items=items), WIDE.loc[:, "Q2":"Q4"])
+
+
+def test_a_long_file_sorted_by_item_with_a_series_of_covariates(saved, small_chunks):
+    long = WIDE.assign(x1=FLAG, x2=FLAG, x3=FLAG).reset_index().melt(["id", "x1", "x2", "x3"])
+    assert_holds(gr.read(saved(long.to_csv(index=False))), WIDE)
 
 
 @pytest.mark.parametrize("names", [[*WIDE], [*WORDED]])

@@ -85,9 +85,8 @@ class Grid:
         if faults:
             first, *rest = list(faults)[:_MOST_ASKED]
             more = f" Other rows that do not fit: {listed(rest, len(rest))}." if rest else ""
-            skip = (
-                ",".join(map(str, [*self.skipped, first, *rest])) if rest or self.skipped else first
-            )
+            numbers = [*self.skipped, first, *rest]
+            skip = ",".join(map(str, numbers)) if len(numbers) > 1 else first
             raise RaschError(
                 f"{self.where}, row {first} {faults[first]}.{more} Mend the row, or leave it out "
                 f"with {spelled(skip=skip)}. For fixed-width text, give positions= (--positions)."

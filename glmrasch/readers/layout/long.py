@@ -84,14 +84,14 @@ class LongFile:
 
     def __str__(self) -> str:
         names = self.sheet.names
+        picked = ("only", self.options.items), ("left out", self.options.exclude)
         facts = [
             f"one row an answer; id {quoted(self.person)}",
             f"items in {quoted(self.item)}",
             f"responses in {quoted(self.response)}",
             *([f"facets {in_full(names, self.facets)}"] if self.facets else []),
             f"covariates {in_full(names, self.covariates)}" if self.covariates else "no covariates",
-            *([f"only {quoted(self.options.items)}"] if self.options.items else []),
-            *([f"left out {quoted(self.options.exclude)}"] if self.options.exclude else []),
+            *(f"{told} {quoted(choice)}" for told, choice in picked if choice is not None),
         ]
         return f"{self.sheet.where}: {'; '.join(facts)}."
 
@@ -184,10 +184,12 @@ def _is_long(named: list[Column], free: list[Column], sheet: Sheet, options: Opt
     """Whether one of the columns `named` like 'item' says what each row is about."""
     ids_repeat = any(column.word in words.IDS and column.distinct_share < 1 for column in free)
     named = [column for column in named if ids_repeat or not column.is_binary]
-    ids = [column for column in free if column.word in words.IDS | words.NAMES]
-    if not ids_repeat and any(c.distinct_share == 1 for c in ids) and has_series(free):
-        return False  # a wide file, in which 'task' is a covariate
     has_responses = any(column.word in words.RESPONSES for column in free)
+    # A long file that is sorted by item also starts with each person once.
+    is_sorted = has_responses and any(len(column.cells) == 1 for column in named)
+    has_ids = any(c.word in words.IDS | words.NAMES and c.distinct_share == 1 for c in free)
+    if named and has_ids and not (ids_repeat or is_sorted) and has_series(free):
+        return False  # a wide file, in which 'task' is a covariate
     if named and not has_responses and named[0].distinct_share == 1:
         text = (
             f"column {quoted(named[0].name)} suggests that items are in rows. If it names the "

@@ -61,9 +61,8 @@ def no_persons(ids: Array) -> list[int]:
         return []
     ends = {*range(len(ids))[:2], *range(len(ids))[-5:]}
     rows = [at for at in ends if words.names_a_summary(ids[at]) or words.names_a_key(ids[at])]
-    rows += [at for at, label in enumerate(ids[:_SAMPLED]) if words.SUMMARY.search(label)][
-        :_MOST_ASKED
-    ]
+    totals = [at for at, label in enumerate(ids[:_SAMPLED]) if words.SUMMARY.search(label)]
+    rows += totals[:_MOST_ASKED]
     return rows if all(ids.tolist()) else rows + np.flatnonzero(ids == "")[:_MOST_ASKED].tolist()
 
 
