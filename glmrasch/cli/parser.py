@@ -75,8 +75,14 @@ def _add_reading_flags(command: argparse.ArgumentParser) -> None:
         )
 
 
+_LISTS = ("COLUMNS", "ITEMS", "CODES", "ROWS", "FIELDS")
+
+
 class _Gather(argparse.Action):
-    """A repeated flag adds to its list: `--missing 9 --missing 99` is `--missing 9,99`."""
+    """A repeated flag adds to its list: `--missing 9 --missing 99` is `--missing 9,99`.
+
+    Of a flag that takes one value, the last counts, so that advice can be added to a command.
+    """
 
     def __call__(
         self,
@@ -86,5 +92,9 @@ class _Gather(argparse.Action):
         flag: str | None = None,
     ) -> None:
         earlier = getattr(namespace, self.dest)
-        mark = ";" if self.dest == "categories" and "=" in str(value) else ","
-        setattr(namespace, self.dest, value if earlier is None else f"{earlier}{mark}{value}")
+        by_item = "=" in f"{earlier}{value}" and self.dest in ("categories", "key")
+        if earlier is not None and (
+            by_item or (self.metavar in _LISTS and self.dest != "categories")
+        ):
+            value = f"{earlier}{';' if self.dest == 'categories' else ','}{value}"
+        setattr(namespace, self.dest, value)

@@ -252,3 +252,20 @@ def test_light_commands_import_nothing_heavy_and_ignore_the_locale(run):
     out, _ = process("-c", script, env=os.environ | plain).communicate()
     assert out.decode().endswith("[0, 0, 0]\nset()\n")
     assert "é" in out.decode()
+
+
+@pytest.mark.parametrize(
+    ("flag", "first", "second", "both"),
+    [
+        ("missing", "9", "99", "9,99"),
+        ("id", "Name", "none", "none"),
+        ("header", "1", "2", "2"),
+        ("key", "ABC", "ABD", "ABD"),
+        ("key", "Q1=A", "Q2=B", "Q1=A,Q2=B"),
+        ("categories", "1:4", "1:5", "1:5"),
+        ("categories", "1:5", "Essay=0:6", "1:5;Essay=0:6"),
+    ],
+)
+def test_a_repeated_flag_adds_to_a_list_and_replaces_a_single_value(flag, first, second, both):
+    line = ["fit", "exam.csv", f"--{flag}", first, f"--{flag}", second]
+    assert getattr(build_parser().parse_args(line), flag) == both
