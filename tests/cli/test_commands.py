@@ -270,3 +270,23 @@ def test_a_survey_is_fitted_as_in_python(run):
     run("compare", "pupils.csv", *flags, "-o", "all.csv")
     expected = gr.compare(data, **survey).items
     np.testing.assert_allclose(pd.read_csv("all.csv", index_col=0), expected, rtol=1e-9)
+    run("reconcile", "pupils.csv", *flags, "-o", "forms.csv")
+    expected = gr.reconcile(data, **survey).items.select_dtypes(float)
+    np.testing.assert_allclose(pd.read_csv("forms.csv")[expected.columns], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("flag", "first", "second", "both"),
+    [
+        ("missing", "9", "99", "9,99"),
+        ("id", "Name", "none", "none"),
+        ("header", "1", "2", "2"),
+        ("key", "ABC", "ABD", "ABD"),
+        ("key", "Q1=A", "Q2=B", "Q1=A,Q2=B"),
+        ("categories", "1:4", "1:5", "1:5"),
+        ("categories", "1:5", "Essay=0:6", "1:5;Essay=0:6"),
+    ],
+)
+def test_a_repeated_flag_adds_to_a_list_and_replaces_a_single_value(flag, first, second, both):
+    line = ["fit", "exam.csv", f"--{flag}", first, f"--{flag}", second]
+    assert getattr(build_parser().parse_args(line), flag) == both
