@@ -7,7 +7,7 @@ import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from glmrasch.errors import RaschError, listed
 
 if TYPE_CHECKING:
     from statsmodels.stats.contrast import ContrastResults
+
+Table = TypeVar("Table", pd.Series, pd.DataFrame)
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,13 @@ class ClusterDegrees(int):
     """The degrees of freedom of a sandwich: the number of clusters, less one."""
 
 
+def on_scale_of(method: str | None, table: Table) -> Table:
+    """Whatever part of the table later serves as anchors still knows its scale."""
+    if method:
+        table.attrs["method"] = method
+    return table
+
+
 def critical_value(alpha: float) -> float:
     """The normal quantile of a two-sided 1 − alpha interval."""
     if not 0 < alpha < 1:
@@ -82,21 +91,24 @@ class Estimates:
     """Estimates by label, with their full covariance, under statsmodels' names."""
 
     labels: pd.Index
-    values: Array
-    cov: Array
+    _values: Array
+    _cov: Array
     # Given this, intervals and tests use t and F, as statsmodels does under `use_t=True`.
     df_t: float | None = field(default=None, kw_only=True)
+    # The estimator, where the values can serve as anchors.
+    calibrated_by: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        self.values.flags.writeable = self.cov.flags.writeable = False
+        self._values.flags.writeable = self._cov.flags.writeable = False
 
     @property
     def params(self) -> pd.Series:
-        return pd.Series(self.values, self.labels.copy(), name="estimate", copy=True)
+        params = pd.Series(self._values, self.labels.copy(), name="estimate", copy=True)
+        return on_scale_of(self.calibrated_by, params)
 
     @property
     def bse(self) -> pd.Series:
-        errors = np.sqrt(np.maximum(self.cov.diagonal(), 0))
+        errors = np.sqrt(np.maximum(self._cov.diagonal(), 0))
         return pd.Series(errors, self.labels.copy(), name="se")
 
     @property
@@ -116,7 +128,7 @@ class Estimates:
         return (2 * stdtr(self.df_t, -far)).rename("p")
 
     def cov_params(self) -> pd.DataFrame:
-        return pd.DataFrame(self.cov, self.labels.copy(), self.labels.copy(), copy=True)
+        return pd.DataFrame(self._cov, self.labels.copy(), self.labels.copy(), copy=True)
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals that cover with probability 1 − alpha."""
@@ -128,7 +140,7 @@ class Estimates:
         return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.concat([self.params, self.bse], axis=1)
+        return on_scale_of(self.calibrated_by, pd.concat([self.params, self.bse], axis=1))
 
     def coefficient_table(self, alpha: float = 0.05) -> pd.DataFrame:
         """Estimates, errors, tests against 0 and intervals."""
@@ -140,11 +152,11 @@ class Estimates:
         self, matrix: Matrix, labels: Iterable[Hashable], offset: Array | float = 0.0
     ) -> Estimates:
         """The estimates of `offset + matrix @ params`. A variance of mere rounding becomes 0."""
-        cov = matrix @ self.cov @ matrix.T
+        cov = matrix @ self._cov @ matrix.T
         fixed = cov.diagonal() <= 1e-14 * (abs(matrix) @ self.bse.to_numpy()) ** 2
         cov[fixed], cov[:, fixed] = 0, 0
         index = labels if isinstance(labels, pd.Index) else pd.Index(labels)
-        return Estimates(index, offset + matrix @ self.values, cov, df_t=self.df_t)
+        return Estimates(index, offset + matrix @ self._values, cov, df_t=self.df_t)
 
     def t_test(self, hypotheses: Hypotheses) -> ContrastResults:
         """Test linear contrasts one by one; returns statsmodels' `ContrastResults`.
@@ -158,17 +170,17 @@ class Estimates:
         sd = contrasts.bse.to_numpy()
         if not sd.all():
             raise RaschError("The restriction or the anchors fix this contrast: it has no test.")
-        z = (contrasts.values - null) / sd
+        z = (contrasts._values - null) / sd
         if self.df_t is not None:
-            return ContrastResults(effect=contrasts.values, t=z, sd=sd, df_denom=self.df_t)
-        return ContrastResults(effect=contrasts.values, statistic=z, sd=sd, distribution="norm")
+            return ContrastResults(effect=contrasts._values, t=z, sd=sd, df_denom=self.df_t)
+        return ContrastResults(effect=contrasts._values, statistic=z, sd=sd, distribution="norm")
 
     def wald_test(self, hypotheses: Hypotheses) -> ChiSquareTest | FTest:
         """Test linear contrasts jointly. Those that the restriction implies count no degree."""
         contrasts, null = self._contrasts(hypotheses)
         scale = np.where(contrasts.bse > 0, contrasts.bse, 1)
-        variances, axes = np.linalg.eigh(contrasts.cov / np.outer(scale, scale))
-        gaps, varies = ((contrasts.values - null) / scale) @ axes, variances > 1e-10
+        variances, axes = np.linalg.eigh(contrasts._cov / np.outer(scale, scale))
+        gaps, varies = ((contrasts._values - null) / scale) @ axes, variances > 1e-10
         clustered = isinstance(self.df_t, ClusterDegrees)
         if clustered and varies.sum() + (not varies.all()) > (self.df_t or 0):
             raise RaschError("There are too few clusters to test these contrasts together.")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from glmrasch.cli.job import DISAGREED, DONE, Job
-from glmrasch.cli.model_flags import MODEL, add_flags
+from glmrasch.cli.model_flags import MODEL, SURVEY, add_flags
 from glmrasch.glm.form import BINOMIAL, POISSON
 from glmrasch.glm.reconciliation.reconcile import reconcile
 
@@ -12,7 +12,7 @@ EXAMPLES = ("data/raschdat1.csv", "exam.csv --engine statsmodels --format json")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_flags(parser, *MODEL)
+    add_flags(parser, *MODEL, *SURVEY)
     parser.add_argument(
         "--family",
         type=str.lower,
@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     job = Job(arguments)
-    result = reconcile(job.responses(), **job.keywords(*MODEL, "family", "engine"))
+    result = reconcile(job.responses(), **job.keywords(*MODEL, *SURVEY, "family", "engine"))
     parts = ("ok", "checks", "models", "items", "thresholds", "scores")
     document = {name: getattr(result, name) for name in parts}
     passed = f"{result.checks['ok'].sum()} of {len(result.checks)} checks pass."

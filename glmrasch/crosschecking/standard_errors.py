@@ -40,7 +40,7 @@ def error_kinds(
             yield f"{name}, for the distance from the mean ability", against(kept.sum())
 
     if result.fitted_by.likelihood == "pairwise":
-        yield from from_cov("a sandwich clustered by person", result.cov)
+        yield from from_cov("a sandwich clustered by person", result.cov_params().to_numpy())
         naive = fit_contests(Contests.of_wins(wins(baseline, kept)), problem.map).cov
         yield from from_cov("those of independent pairs, which understate the error", naive)
     else:

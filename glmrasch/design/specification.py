@@ -11,6 +11,7 @@ from glmrasch.base.frozen import Frozen
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import Data, ScoreTable, as_data, as_responses
 from glmrasch.design.anchors import AnchorsLike
+from glmrasch.design.clusters import require_several_clusters
 from glmrasch.design.existence import refusals
 from glmrasch.design.existence.patterns import rivals_by_pair, rivals_by_score
 from glmrasch.design.existence.screening import screen
@@ -123,7 +124,9 @@ class Specification(Frozen):
             refusals.require_no_unravelling(items, raw, screened)
         difficulties = items.parameter_map(screened.kept_items, absorbed)
         thresholds = ThresholdModel(items, sets, screened, difficulties)
-        return Problem(self.data, items, grouping, thresholds, regression, spreads, self.survey)
+        problem = Problem(self.data, items, grouping, thresholds, regression, spreads, self.survey)
+        require_several_clusters(problem)
+        return problem
 
     def _all_anchored(self, answered: Array) -> bool:
         origin, steps = self.items.origin, self.items.data_steps

@@ -12,16 +12,9 @@ import pandas as pd
 from scipy import sparse
 
 from glmrasch._typing import Array
-from glmrasch.base.estimates import Estimates
+from glmrasch.base.estimates import Estimates, on_scale_of
 from glmrasch.design.problem import Problem
-from glmrasch.models.results import Table
 from glmrasch.models.threshold_tables import threshold_estimates, threshold_table
-
-
-def on_scale_of(method: str, table: Table) -> Table:
-    """Whatever part of the table later serves as anchors still knows its scale."""
-    table.attrs["method"] = method
-    return table
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,7 +24,6 @@ class FormEstimates(Estimates):
     With ordered categories the finite thresholds follow, labelled ("threshold", (item, step)).
     """
 
-    method: str  # the estimator that the form amounts to
     threshold_table: Callable[[], pd.DataFrame]
 
     @classmethod
@@ -61,21 +53,16 @@ class FormEstimates(Estimates):
         if shown is not None:
             rows = sparse.csr_array(sparse.block_diag([sparse.eye_array(len(units)), shown]))
             found = problem.estimates_of(rows, index, values, cov)
-            values, cov = found.values, found.cov
+            values, cov = found._values, found._cov
         table = partial(threshold_table, *fitted)
-        return cls(index, values, cov.copy(), df_t=df_t, method=method, threshold_table=table)
-
-    @property
-    def params(self) -> pd.Series:
-        return on_scale_of(self.method, super().params)
-
-    def to_frame(self) -> pd.DataFrame:
-        return on_scale_of(self.method, super().to_frame())
+        return cls(
+            index, values, cov.copy(), df_t=df_t, calibrated_by=method, threshold_table=table
+        )
 
     def _part(self, kind: str) -> pd.Series:
         chosen = self.labels.get_level_values("kind") == kind
         labels = self.labels.get_level_values("label")[chosen].infer_objects()
-        return on_scale_of(self.method, pd.Series(self.values[chosen], labels, name=kind))
+        return on_scale_of(self.calibrated_by, pd.Series(self._values[chosen], labels, name=kind))
 
     @property
     def ability(self) -> pd.Series:
@@ -90,4 +77,4 @@ class FormEstimates(Estimates):
     @property
     def thresholds(self) -> pd.Series:
         """By item and step, as in `Results.thresholds`: with those that are not finite."""
-        return on_scale_of(self.method, self.threshold_table()["threshold"])
+        return on_scale_of(self.calibrated_by, self.threshold_table()["threshold"])

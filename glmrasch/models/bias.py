@@ -86,10 +86,10 @@ def _errors(result: Results, truth: pd.DataFrame) -> Iterator[tuple]:
         thresholds = result.threshold_estimates
         found.append((thresholds, list(thresholds.labels)))
     for estimates, labels in found:
-        lower, upper = estimates.conf_int().to_numpy().T
+        values, (lower, upper) = estimates.params.to_numpy(), estimates.conf_int().to_numpy().T
         for at, (item, step) in enumerate(labels):
             true = truth.at[item, step]
-            yield item, step, true, estimates.values[at] - true, lower[at] <= true <= upper[at]
+            yield item, step, true, values[at] - true, lower[at] <= true <= upper[at]
 
 
 def jmle_limit(

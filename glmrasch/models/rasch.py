@@ -14,7 +14,6 @@ from glmrasch._typing import ByPerson, Categories
 from glmrasch.base.estimates import Estimates
 from glmrasch.base.threads import blas_threads_for
 from glmrasch.data.table import Data, as_responses
-from glmrasch.design.clusters import require_several_clusters
 from glmrasch.design.problem import Problem
 from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError, warn
@@ -144,14 +143,20 @@ class Rasch(Specification):
         equivalent_groups &= estimator.marginal
         with blas_threads_for(len(self.items.items)):
             problem = self.problem(estimator.likelihood, equivalent_groups=equivalent_groups)
-            require_several_clusters(problem)
             anyone = len(problem.groups.weight) > 0
             fit = estimator.fit(problem) if anyone else _anchors_alone(problem, estimator)
         shown, model = self._shown(problem, fit), copy(self)
         vars(model)["_labels"] = shown.labels
         request = model, estimator, reason, equivalent_groups
         return self._results(
-            shown.labels, shown.values, shown.cov, *request, problem, fit, df_t=shown.df_t
+            shown.labels,
+            shown._values,
+            shown._cov,
+            *request,
+            problem,
+            fit,
+            df_t=shown.df_t,
+            calibrated_by=estimator.name,
         )
 
     def _shown(self, problem: Problem, fit: Fit) -> Estimates:

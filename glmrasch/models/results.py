@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from glmrasch._typing import Array
-from glmrasch.base.estimates import Estimates
+from glmrasch.base.estimates import Estimates, on_scale_of
 from glmrasch.base.summary import Summarised, Summary
 from glmrasch.data.categories import scale_by_item
 from glmrasch.data.responses import Responses, answer_labels
@@ -37,8 +37,6 @@ from glmrasch.models.threshold_tables import step_table, threshold_estimates, th
 
 if TYPE_CHECKING:
     from glmrasch.models.rasch import Rasch
-
-Table = TypeVar("Table", pd.Series, pd.DataFrame)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,18 +63,6 @@ class Results(Summarised, Calibration, Estimates):
     def notes(self) -> tuple[str, ...]:
         """What was done to the data or the estimates, after any cautions."""
         return notes_of(self)
-
-    @property
-    def params(self) -> pd.Series:
-        return self._recording_method(super().params)
-
-    def to_frame(self) -> pd.DataFrame:
-        return self._recording_method(super().to_frame())
-
-    def _recording_method(self, table: Table) -> Table:
-        """Whatever part of it later serves as anchors still knows its scale."""
-        table.attrs["method"] = self.fitted_by.name
-        return table
 
     @property
     def data(self) -> Responses | ScoreTable:
@@ -137,8 +123,9 @@ class Results(Summarised, Calibration, Estimates):
     def difficulty(self) -> pd.Series:
         """By virtual item, with infinities and NaN for those set aside."""
         values = virtual_difficulties(self.problem, self.fit.coefficients)
-        return self._recording_method(
-            pd.Series(values, self.problem.items.labels.copy(), name="difficulty")
+        return on_scale_of(
+            self.calibrated_by,
+            pd.Series(values, self.problem.items.labels.copy(), name="difficulty"),
         )
 
     @cached_property
@@ -165,12 +152,12 @@ class Results(Summarised, Calibration, Estimates):
         table = item_table(self.problem, *self._fitted)
         if self.problem.items.origin.anchored.any():
             table["displacement"] = self._displacement.copy()
-        return self._recording_method(table)
+        return on_scale_of(self.calibrated_by, table)
 
     @property
     def virtual_items(self) -> pd.DataFrame:
         """As `items`, for each item under each group, rater or other condition of the formula."""
-        return self._recording_method(virtual_table(self.problem, *self._fitted))
+        return on_scale_of(self.calibrated_by, virtual_table(self.problem, *self._fitted))
 
     @property
     def _fitted(self) -> tuple[Array, Array]:
@@ -183,12 +170,13 @@ class Results(Summarised, Calibration, Estimates):
         At the `threshold`, that step's `category` and the one below it are equally likely. At the
         `thurstonian` threshold, that category or a higher one has an even chance.
         """
-        return self._recording_method(threshold_table(self.problem, *self._fitted))
+        return on_scale_of(self.calibrated_by, threshold_table(self.problem, *self._fitted))
 
     @property
     def threshold_estimates(self) -> Estimates:
         """The finite thresholds, with `cov_params()`, `conf_int()` and tests."""
-        return threshold_estimates(self.problem, *self._fitted)
+        found = threshold_estimates(self.problem, *self._fitted)
+        return replace(found, calibrated_by=self.calibrated_by)
 
     @property
     def steps(self) -> pd.DataFrame | None:
@@ -206,7 +194,7 @@ class Results(Summarised, Calibration, Estimates):
             )
             anchors = pd.Series([*anchors, *thresholds], labels)
         anchors.attrs["scales"] = scale_by_item(self.data.items, self.data.scales)
-        return self._recording_method(anchors)
+        return on_scale_of(self.calibrated_by, anchors)
 
     @cached_property
     def _group_abilities(self) -> tuple[Array, Array, Array]:
@@ -256,7 +244,7 @@ class Results(Summarised, Calibration, Estimates):
         rows, count = problem.shown[1], len(population.slopes)
         written = problem.regression.formula.to_written if problem.regression else np.eye(1)
         both = sparse.block_diag(
-            [sparse.eye_array(len(self.values)) if rows is None else rows, written]
+            [sparse.eye_array(len(self.labels)) if rows is None else rows, written]
         )
         names = [f"ability:{n}" if n in self.labels else n for n in problem.slope_names]
         size, labels = (

@@ -137,8 +137,8 @@ def test_a_continuous_response_covariate_under_cmle_matches_conditional_logit():
         :, [1, 2, 0]
     ]
     model = sm.ConditionalLogit(long["response"].astype(int), design, groups=long["person"])
-    close(model.score(result.values), 0)
-    close(result.cov_params(), np.linalg.inv(-model.hessian(result.values)), 1e-6)
+    close(model.score(result.params.to_numpy()), 0)
+    close(result.cov_params(), np.linalg.inv(-model.hessian(result.params.to_numpy())), 1e-6)
 
 
 def test_raters_nested_in_persons_need_equivalent_groups():

@@ -52,7 +52,7 @@ def test_a_restriction_only_moves_the_origin(method, wide, weights):
     for restriction, c in ((weights, weights / weights.sum()), ("I3", np.eye(7)[2])):
         found, shift = fit(wide, method, restriction=restriction), np.eye(7) - c
         close(found.params, shift @ base.params)
-        close(found.cov_params(), shift @ base.cov @ shift.T)
+        close(found.cov_params(), shift @ base.cov_params().to_numpy() @ shift.T)
         close(found.persons["ability"], base.persons["ability"] - c @ base.params)
         close(found.llf, base.llf)
 

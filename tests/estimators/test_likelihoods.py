@@ -63,8 +63,8 @@ def test_cmle_matches_enumeration(seed):
     for row in wide.to_numpy():
         options = [(0,) if np.isnan(answer) else (0, 1) for answer in row]
         patterns = np.array([p for p in product(*options) if sum(p) == np.nansum(row)])
-        weights = np.exp(-patterns @ result.values)
-        llf += -np.nan_to_num(row) @ result.values - np.log(weights.sum())
+        weights = np.exp(-patterns @ result.params.to_numpy())
+        llf += -np.nan_to_num(row) @ result.params.to_numpy() - np.log(weights.sum())
         mean = np.average(patterns, axis=0, weights=weights)
         gradient += mean - np.nan_to_num(row)
         information += (patterns - mean).T * (weights / weights.sum()) @ (patterns - mean)
@@ -80,7 +80,7 @@ def test_cmle_on_1000_items_matches_high_precision():
     checked = [0, 250, 500, 999]
 
     def times(symmetric, items):
-        for e in (mpmath.exp(-result.values[item]) for item in items):
+        for e in (mpmath.exp(-result.params.to_numpy()[item]) for item in items):
             symmetric = [a + e * b for a, b in zip([*symmetric, 0], [0, *symmetric], strict=True)]
         return symmetric
 
@@ -99,7 +99,7 @@ def test_cmle_on_1000_items_matches_high_precision():
 def test_the_quadrature_is_converged_at_any_length(items, sd):
     wide = simulated(400, items, sd=sd)
     result = gr.Rasch(wide).fit("mmle")
-    (mean, sd), difficulty = result.population["estimate"], result.values
+    (mean, sd), difficulty = result.population["estimate"], result.params.to_numpy()
     score, count = np.unique(wide.sum(axis=1), return_counts=True)
     grid = np.linspace(mean - 14 * sd, mean + 14 * sd, 8001)
     log_joint = np.outer(score, grid) - np.logaddexp(0, grid - difficulty[:, None]).sum(axis=0)

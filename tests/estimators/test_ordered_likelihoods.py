@@ -80,22 +80,26 @@ def test_cmle_and_pmle_match_enumeration(seed):
     rows, tops = data.to_frame().to_numpy(), [3, 2, 1, 2, 4]
     result = gr.Rasch(data).fit("cmle")
     thresholds = result.threshold_estimates
-    llf, gradient, information = enumerated(rows, thresholds.values, tops)
+    llf, gradient, information = enumerated(rows, thresholds.params.to_numpy(), tops)
     close(gradient, 0)
     close(result.llf, llf, 1e-10)
-    close(information @ thresholds.cov @ information, information)
+    close(information @ thresholds.cov_params().to_numpy() @ information, information)
 
     result = gr.Rasch(data).fit("pmle")
     pairs = np.array([np.isin(range(5), pair) for pair in combinations(range(5), 2)])
     each = [
-        enumerated(np.where(pairs, row, np.nan), result.threshold_estimates.values, tops)
+        enumerated(np.where(pairs, row, np.nan), result.threshold_estimates.params.to_numpy(), tops)
         for row in rows
     ]
     llf, gradients, bread = (np.array(part) for part in zip(*each, strict=True))
     close(gradients.sum(axis=0), 0)
     close(result.llf, llf.sum(), 1e-9)
     bread = bread.sum(axis=0)
-    close(bread @ result.threshold_estimates.cov @ bread, gradients.T @ gradients, 1e-7)
+    close(
+        bread @ result.threshold_estimates.cov_params().to_numpy() @ bread,
+        gradients.T @ gradients,
+        1e-7,
+    )
 
 
 @pytest.mark.parametrize("categories", [3, 4, 6])
@@ -103,9 +107,11 @@ def test_cmle_where_every_category_is_equally_likely(categories):
     """There an item's characteristic function vanishes at a root of unity."""
     rows = np.array(list(product(range(categories), repeat=3)), float)
     thresholds = gr.Rasch(gr.Responses(rows, categories="scores")).fit().threshold_estimates
-    information = enumerated(rows, np.zeros(len(thresholds.values)), [categories - 1] * 3)[2]
-    close(thresholds.values, 0)
-    close(information @ thresholds.cov @ information, information)
+    information = enumerated(
+        rows, np.zeros(len(thresholds.params.to_numpy())), [categories - 1] * 3
+    )[2]
+    close(thresholds.params.to_numpy(), 0)
+    close(information @ thresholds.cov_params().to_numpy() @ information, information)
 
 
 @pytest.mark.parametrize(
@@ -138,8 +144,16 @@ def test_long_tests_and_long_scales_against_convolution_and_a_fine_grid(items, s
 
 def same_fit(found, expected, tolerance=1e-9):
     close(found.llf, expected.llf, 100 * tolerance)
-    close(found.threshold_estimates.values, expected.threshold_estimates.values, tolerance)
-    close(found.threshold_estimates.cov, expected.threshold_estimates.cov, tolerance)
+    close(
+        found.threshold_estimates.params.to_numpy(),
+        expected.threshold_estimates.params.to_numpy(),
+        tolerance,
+    )
+    close(
+        found.threshold_estimates.cov_params().to_numpy(),
+        expected.threshold_estimates.cov_params().to_numpy(),
+        tolerance,
+    )
     close(found.persons.iloc[:, :4], expected.persons.iloc[:, :4], tolerance)
 
 

@@ -45,7 +45,10 @@ def test_the_errors_are_those_of_the_fit(model, kind, options):
     # Under these options a coefficient is an ability, or a difficulty up to its sign.
     count = len(estimates.ability) + 6
     close(estimates.bse[:count], fit.bse[-count:])
-    close(np.abs(estimates.cov[:count, :count]), fit.cov_params().abs().iloc[-count:, -count:])
+    close(
+        np.abs(estimates.cov_params().to_numpy()[:count, :count]),
+        fit.cov_params().abs().iloc[-count:, -count:],
+    )
     assert np.abs(estimates.bse - form.estimates(form.fit()).bse).max() > 1e-4
 
 
@@ -63,7 +66,10 @@ def test_a_plain_fit_gets_the_exact_covariance(model):
     form = gr.glm_form(WIDE, model)
     with warnings.catch_warnings(action="error"):
         for options in ({}, {"scale": 1.0}, {"cov_type": "eim"}):
-            close(form.estimates(glm(form).fit(**options)).cov, form.estimates(form.fit()).cov)
+            close(
+                form.estimates(glm(form).fit(**options)).cov_params().to_numpy(),
+                form.estimates(form.fit()).cov_params().to_numpy(),
+            )
 
 
 def test_the_pairwise_form_warns_that_it_is_not_clustered_by_person():
@@ -123,6 +129,10 @@ def test_errors_clustered_by_person_are_the_same_in_both_families():
     for family in ("binomial", "poisson"):
         form = gr.glm_form(WIDE, 2, family=family)
         options = {"groups": form.frame["person"].cat.codes, "use_correction": False}
-        covariances.append(form.estimates(glm(form).fit(cov_type="cluster", cov_kwds=options)).cov)
+        covariances.append(
+            form.estimates(glm(form).fit(cov_type="cluster", cov_kwds=options))
+            .cov_params()
+            .to_numpy()
+        )
     close(*covariances, 1e-7)
-    assert np.abs(covariances[1] - form.estimates(form.fit()).cov).max() > 1e-3
+    assert np.abs(covariances[1] - form.estimates(form.fit()).cov_params().to_numpy()).max() > 1e-3

@@ -39,11 +39,18 @@ def assert_form_matches(data, model, family=None, **options):
         assert list(estimates.thresholds.index) == list(result.thresholds.index)
         close(estimates.thresholds, result.thresholds["threshold"])
         kinds = estimates.labels.get_level_values("kind")
-        close(estimates.cov[np.ix_(*[kinds == "difficulty"] * 2)], result.cov)
+        close(
+            estimates.cov_params().to_numpy()[np.ix_(*[kinds == "difficulty"] * 2)],
+            result.cov_params().to_numpy(),
+        )
         if result.steps is not None:
-            close(estimates.values[kinds == "threshold"], result.threshold_estimates.values)
             close(
-                estimates.cov[np.ix_(*[kinds == "threshold"] * 2)], result.threshold_estimates.cov
+                estimates.params.to_numpy()[kinds == "threshold"],
+                result.threshold_estimates.params.to_numpy(),
+            )
+            close(
+                estimates.cov_params().to_numpy()[np.ix_(*[kinds == "threshold"] * 2)],
+                result.threshold_estimates.cov_params().to_numpy(),
             )
         if model == 1:
             persons = result.persons.query("status == 'estimated'")

@@ -24,8 +24,8 @@ def shuffled(frame):
 def assert_same(form, fit, expected=None):
     found, expected = form.estimates(fit), form.estimates(expected or form.fit())
     assert found.labels.equals(expected.labels)
-    close(found.values, expected.values, 1e-7)
-    close(found.cov, expected.cov, 1e-7)
+    close(found.params.to_numpy(), expected.params.to_numpy(), 1e-7)
+    close(found.cov_params().to_numpy(), expected.cov_params().to_numpy(), 1e-7)
 
 
 REWRITTEN = {
@@ -84,7 +84,13 @@ def test_the_fits_own_covariance_is_carried_over(name):
 
     expected = clustered(logistic(form.formula, form.frame))
     assert_same(form, clustered(REWRITTEN[name](form.frame)), expected)
-    assert np.abs(form.estimates(expected).cov - form.estimates(form.fit()).cov).max() > 0.01
+    assert (
+        np.abs(
+            form.estimates(expected).cov_params().to_numpy()
+            - form.estimates(form.fit()).cov_params().to_numpy()
+        ).max()
+        > 0.01
+    )
 
 
 @pytest.mark.filterwarnings("ignore")

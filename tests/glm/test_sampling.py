@@ -51,7 +51,7 @@ def test_intervals_and_tests_are_those_of_rasch(model, kind):
     form = gr.glm_form(WIDE, model, **survey(kind))
     found, expected = form.estimates(form.fit()), gr.Rasch(WIDE, **survey(kind)).fit(FORMS[model])
     close(found.conf_int().loc["difficulty"], expected.conf_int())
-    ours = found.wald_test(np.eye(len(found.values))[-2:])
+    ours = found.wald_test(np.eye(len(found.params.to_numpy()))[-2:])
     close(ours.pvalue, expected.wald_test(np.eye(5)[-2:]).pvalue)
     assert "weight of 0: 1 person" in form.notes[0]
 

@@ -81,3 +81,8 @@ def test_scores_may_outgrow_a_bank_only_where_its_thresholds_keep_their_place():
     )
     with pytest.raises(gr.RaschError, match="in the calibration"):
         gr.Rasch(long, anchors=gr.Rasch(short).fit())
+
+
+def test_threshold_estimates_know_their_scale():
+    bank = gr.Rasch(gr.Responses(WIDE, categories="0:3")).fit("jmle")
+    assert fitted(WIDE, anchors=bank.threshold_estimates.params).method == "jmle"

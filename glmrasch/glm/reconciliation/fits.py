@@ -13,6 +13,7 @@ import pandas as pd
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
+from glmrasch.base.estimates import on_scale_of
 from glmrasch.base.linear import ParameterMap, to_dense
 from glmrasch.data.cells import DenseCells, SparseCells, blocks
 from glmrasch.data.counts import ScoreGroups
@@ -23,7 +24,7 @@ from glmrasch.estimators.abilities import ability_variances
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.newton import covariance
 from glmrasch.glm.builders import FormBuilder
-from glmrasch.glm.estimates import FormEstimates, on_scale_of
+from glmrasch.glm.estimates import FormEstimates
 from glmrasch.glm.form import METHODS
 from glmrasch.glm.sampling import item_covariance, with_abilities
 from glmrasch.models.tables import item_table

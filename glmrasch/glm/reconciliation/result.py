@@ -8,9 +8,9 @@ from textwrap import shorten
 import numpy as np
 import pandas as pd
 
+from glmrasch.base.estimates import on_scale_of
 from glmrasch.base.summary import Summarised, Summary
 from glmrasch.data.counts import Grouping
-from glmrasch.glm.estimates import on_scale_of
 from glmrasch.glm.form import METHODS
 from glmrasch.glm.reconciliation import relations, verification
 from glmrasch.glm.reconciliation.fits import STATSMODELS, ModelFit

@@ -50,7 +50,7 @@ def test_table_2_and_the_inverse_information(engine):
     }
     assert rec.scores[list(printed)].round(3).to_dict("list") == printed
     close(rec.scores["quotient"], [1, 2.0196, 1.4, 1.3542], 1e-3)
-    assert rec.fits[1].estimates.cov[:14, 7:14].round(3).tolist() == FRAGMENT
+    assert rec.fits[1].estimates.cov_params().to_numpy()[:14, 7:14].round(3).tolist() == FRAGMENT
 
 
 def test_table_3():
@@ -120,7 +120,10 @@ def assert_engines_agree(data, **options):
     assert block.models["formula"].equals(dense.models["formula"])
     for model in (1, 2, 3):
         close(block.fits[model].estimates.params, dense.fits[model].estimates.params)
-        close(block.fits[model].estimates.cov, dense.fits[model].estimates.cov)
+        close(
+            block.fits[model].estimates.cov_params().to_numpy(),
+            dense.fits[model].estimates.cov_params().to_numpy(),
+        )
 
 
 @pytest.mark.parametrize("missing", [0, 0.9])

@@ -229,7 +229,7 @@ def scaled(name, factor):
 
 
 def estimates(values=1.0, cov=1.0):
-    return lambda true: replace(true, values=values * true.values, cov=cov * true.cov)
+    return lambda true: replace(true, _values=values * true._values, _cov=cov * true._cov)
 
 
 def part(at, factor):
