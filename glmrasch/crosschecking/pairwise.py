@@ -33,7 +33,7 @@ def minimum_chi_square(baseline: Baseline) -> CentredSolution:
     exact = baseline.result("pmle")
     kept = exact.problem.screened.kept_items
     table = wins(baseline, kept)
-    weights, difficulty = table**2 / np.maximum(table + table.T, 1), exact.values
+    weights, difficulty = table**2 / np.maximum(table + table.T, 1), exact.params.to_numpy()
     for _ in range(5000):
         odds = np.exp(difficulty)
         step = np.log(odds @ weights / (weights @ (1 / odds))) / 2 - difficulty

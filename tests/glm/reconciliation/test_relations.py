@@ -70,7 +70,7 @@ def test_every_data_set_reconciles_and_matches_gnm_and_the_fast_path(name):
         for found, key in ((fit.difficulty, "difficulty"), (fit.coefficient_cov, "cov")):
             close(found, expected[key], GNM)
         close(fit.difficulty, fast.params)
-        close(fit.coefficient_cov, fast.cov)
+        close(fit.coefficient_cov, fast.cov_params())
     close(rec.fits[1].ability_se, fast.persons.loc[rec.fits[1].units, "se"])
 
 
