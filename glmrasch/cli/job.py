@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from glmrasch._version import __version__
-from glmrasch.cli.model_flags import given
+from glmrasch.cli.model_flags import SURVEY, given
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import ScoreTable
 from glmrasch.readers.layout.wide import WideFile
@@ -38,7 +38,9 @@ class Job:
         )
         self.progress = False if arguments.quiet else None
         options = {each.name: getattr(arguments, each.name) for each in fields(Options)}
-        self.file = open_file(arguments.file, Options.of(options))
+        named = (getattr(arguments, flag, None) for flag in (*SURVEY, "variance", "by"))
+        read = [name for name in named if name not in (None, "person", arguments.id)]
+        self.file = open_file(arguments.file, Options.of(options), [*map(str, read)])
         self.arguments = arguments
         covariates = arguments.person_covariates, arguments.item_covariates
         inputs = arguments.file, arguments.anchors, *self.file.sheet.other_files, *covariates

@@ -3,44 +3,60 @@
 That cluster's gradient is then zero, and the standard error would be far too small.
 """
 
+from functools import partial
+from typing import cast
+
 import numpy as np
 
-from glmrasch._typing import Array
-from glmrasch.base.linear import indicator
+from glmrasch._typing import Array, Matrix
+from glmrasch.base.linear import null_directions
+from glmrasch.data.cells import DenseCells
+from glmrasch.design.existence.graphs import linked_sets
 from glmrasch.design.problem import Problem
-from glmrasch.errors import RaschError, listed
+from glmrasch.errors import RaschError, quoted
+from glmrasch.estimators.sandwich import Persons
 
 
-def require_several_clusters(problem: Problem) -> None:
-    persons, items = problem.sampled, problem.items
-    if persons is None or persons.cluster is None or not len(persons.cluster):
+def require_several_clusters(problem: Problem, marginal: bool) -> None:
+    persons, survey = problem.sampled, problem.survey
+    if survey is None or survey.clusters is None or persons is None or not len(problem.kept_rows):
         return
-    if not np.ptp(persons.cluster):
+    cluster = np.asarray(persons.cluster)
+    if not np.ptp(cluster):
         raise RaschError("Everyone in the fit is in one cluster, and errors need two or more.")
-    rows, columns = persons.counts.cells.coordinates()
-    virtual = np.flatnonzero(problem.screened.kept_items)[columns]
-    alone: list[str] = []
-    for sets in items.movable():
-        lone = _in_one_cluster(sets[virtual] + 1, persons.cluster[rows])[1:]
-        alone += [*items.items[np.unique(items.item_of[np.isin(sets, np.flatnonzero(lone))])]]
-    if (spread := problem.spread) is not None and persons.group_of is not None:
-        lone = _in_one_cluster(spread[persons.group_of], persons.cluster)
-        alone += [problem.sd_names[at] for at in np.flatnonzero(lone)]
+    if (
+        isinstance(cells := persons.counts.cells, DenseCells)
+        and cells.complete
+        and not problem.reads_persons
+    ):
+        return
+    unknown = partial(_unidentified, problem, problem.map.to_sparse(), marginal)
+    with_all, pending = unknown(np.arange(len(cluster))), [np.unique(cluster)]
+    # By halves: where the rest can do without many clusters, it can do without each.
+    while pending:
+        for some in np.array_split(pending.pop(), 2):
+            if unknown(np.flatnonzero(~np.isin(cluster, some))) <= with_all:
+                continue
+            if len(some) == 1:
+                label = survey.clusters.iloc[problem.kept_rows[cluster == some[0]][0]]
+                raise RaschError(
+                    f"An estimate rests on a single cluster, {quoted(label)}, so it has no "
+                    "clustered standard error. Only that cluster has some item, link between "
+                    "items, or level of a covariate. Merge that level or leave it out."
+                )
+            pending.append(some)
+
+
+def _unidentified(problem: Problem, moves: Matrix, marginal: bool, chosen: Array) -> int:
+    """The number of directions that some of the persons in the fit say nothing about."""
+    persons, rows = cast(Persons, problem.sampled), problem.kept_rows[chosen]
+    cells, count = persons.counts.cells.take(chosen)[0], 0
+    if moves.shape[1]:
+        answered = cells.column_sums(cells.answered)[cells.steps.column_of] > 0
+        linked = linked_sets(cells)[cells.steps.column_of][answered]
+        count += null_directions(moves[answered], None if marginal else linked).shape[1]
     if problem.regression:
-        regressors = problem.regression.regressors[problem.kept_rows]
-        sums = indicator(persons.cluster).T @ regressors
-        explained = (sums @ np.linalg.pinv(regressors.T @ regressors) * sums).sum(axis=1)
-        if (explained > np.maximum(np.bincount(persons.cluster), 1) * (1 - 1e-7)).any():
-            alone.append(problem.regression.formula.terms.text)
-    if alone:
-        raise RaschError(
-            f"An estimate for {listed(dict.fromkeys(alone))} rests on a single cluster, so it has "
-            "no clustered standard error. Merge or leave out what only one cluster has."
-        )
-
-
-def _in_one_cluster(number: Array, cluster: Array) -> Array:
-    """By number, whether it occurs in exactly one cluster."""
-    some = np.zeros(number.max() + 1, dtype=cluster.dtype)
-    some[number] = cluster
-    return (np.bincount(number) > 0) & (np.bincount(number, cluster != some[number]) == 0)
+        count += null_directions(problem.regression.regressors[rows]).shape[1]
+    if (spread := problem.spread) is not None:
+        count -= len(np.unique(spread[np.asarray(persons.group_of)[chosen]]))
+    return count

@@ -194,7 +194,8 @@ def _item_columns(
     if "item" in frame:
         return ["item"]
     varying = [name for name in terms.reads() if name not in of_person and name not in facets]
-    return [name for name in varying if frame[name].dtype.kind != "f"]
+    factors = terms.reads([code for term in terms.factors for code in term if code[:2] == "C("])
+    return [name for name in varying if name in factors or frame[name].dtype.kind != "f"]
 
 
 def item_labels(frame: pd.DataFrame, names: list[str]) -> pd.Series:

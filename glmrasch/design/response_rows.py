@@ -46,7 +46,10 @@ def usable_rows(
     """The rows with an answer and a weight, which need every covariate; their answers; notes."""
     response, notes = _response(left, frame), []
     keep = response.notna().to_numpy().copy()
-    if "weights" in survey and (zero := survey["weights"] == 0).any():
+    if (
+        "weights" in survey
+        and (zero := pd.to_numeric(survey["weights"], errors="coerce") == 0).any()
+    ):
         keep &= ~frame[person].isin(zero.index[zero]).to_numpy()
         notes.append(f"Left out for a weight of 0: {counted(zero.sum(), 'person')}.")
     gaps = frame[list(dict.fromkeys(needed))].isna() & keep[:, None]

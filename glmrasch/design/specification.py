@@ -125,7 +125,7 @@ class Specification(Frozen):
         difficulties = items.parameter_map(screened.kept_items, absorbed)
         thresholds = ThresholdModel(items, sets, screened, difficulties)
         problem = Problem(self.data, items, grouping, thresholds, regression, spreads, self.survey)
-        require_several_clusters(problem)
+        require_several_clusters(problem, marginal=keep_extreme_persons)
         return problem
 
     def _all_anchored(self, answered: Array) -> bool:

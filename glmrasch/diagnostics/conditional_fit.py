@@ -40,10 +40,13 @@ class _Sums:
     def __init__(self, part: Part, item_of: Array, own_steps: bool) -> None:
         self.part, self.item_of, self.member = part, item_of, indicator(item_of)
         self.cells = cells = part.table.cells
-        self.count = cells.by_row(part.screened.groups.weight) * cells.ones
         chance = -np.diff([np.ones(cells.value_shape), *part.given_score.reached], axis=0, append=0)
         self.chance = np.maximum(chance, 1e-13) * cells.by_column(cells.steps.possible)
-        self.answers, self.expected = np.array(part.table.by_category), self.count * self.chance
+        # An answer that the score settles, such as a lone one, says nothing of fit.
+        self.open = cells.ones * (chance.max(axis=0) < 1 - 1e-12)
+        self.count = cells.by_row(part.screened.groups.weight) * self.open
+        self.answers = np.array(part.table.by_category) * self.open
+        self.expected = self.count * self.chance
         self.scores = np.arange(len(chance)).reshape(-1, *[1] * (chance.ndim - 1))
         self.reaching = [1.0 * (self.scores > step) for step in range(cells.steps.most)]
         # The sufficient statistics of what each item has to itself.
@@ -82,7 +85,7 @@ class _Sums:
         floor = 1e-9 * self.total(
             self.products(function, function) + 1e-6 * self.products(self.own[0], self.own[0])
         )
-        function = self.beyond_own(function) * self.cells.ones
+        function = self.beyond_own(function) * self.open
         independent = self.total(self.products(function, function))
         exact = self.exact_variance(function, independent)
         testable = (independent > floor) & (exact > 1e-6 * independent)

@@ -18,7 +18,7 @@ def ability_distribution(result: Results) -> pd.Series:
         return result.persons["ability"].value_counts(dropna=False).sort_index()
     fitted = Fitted(result)
     limit = np.where(fitted.table.score > 0, np.inf, -np.inf)
-    return pd.Series(fitted.size).groupby(np.where(fitted.measured, fitted.ability, limit)).sum()
+    return pd.Series(fitted.size).groupby(np.where(fitted.finite, fitted.ability, limit)).sum()
 
 
 def model_curves(ability: Array, difficulty: Array) -> Array:

@@ -41,7 +41,7 @@ def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:
 def person_fit(result: Results) -> pd.DataFrame:
     """By person: infit, outfit, their ZSTD, and the correlation of the answers with easiness.
 
-    A person with no finite maximum-likelihood ability has NaN.
+    A person with no finite maximum-likelihood ability, or with one answer, has NaN.
     """
     persons = as_responses(as_result(result).data, "Person fit").persons
     return pd.DataFrame(mean_squares.of_persons(Fitted(result)), persons)

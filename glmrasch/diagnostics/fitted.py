@@ -41,7 +41,8 @@ class Fitted:
         self.table: Counts = table.take(np.flatnonzero(self._answering))
         self.cells, self.size = self.table.cells, np.asarray(self.table.count)
         score, highest = self.table.score, self.cells.highest
-        self.measured = (score > 0) & (score < highest)
+        self.finite = (score > 0) & (score < highest)
+        self.measured = self.finite & (self.cells.lengths > 1)  # a lone answer is fitted exactly
         adjusted = adjust_extremes(score, highest)
         self.ability = solve_abilities(self.cells, adjusted, thresholds).ability
         self.chances = Chances(self.cells, self.ability, thresholds)
@@ -49,7 +50,7 @@ class Fitted:
 
     @cached_property
     def group_of(self) -> Array:
-        """Each person's row in `table`, or -1 for one with no finite ability."""
+        """Each person's row in `table`, or -1 for one who has no residuals."""
         row = np.full(len(self._answering), -1)
         row[self._answering] = np.where(self.measured, np.arange(len(self.size)), -1)
         return row[self.result.problem.grouping.group_of]

@@ -167,20 +167,29 @@ class GlmForm:
         of_items, constraints = information[n_units:, n_units:], self.problem.map.constraints
         levels, free = np.split(ours[n_cells:], [n_units])
         coefficients, share = constraints.expand(free), predictor.mean_weight
+        slopes, given_items = -cross / of_levels[:, None], np.diag(share / of_levels)
         if matched.cov is not None:
             cov = matched.cov[n_cells:, n_cells:]
+            if n_units and self._holds_whole_persons(matched.clusters):
+                cov = with_abilities(cov[n_units:, n_units:], slopes, given_items)
         elif self.problem.survey or self.model == "pairwise":
-            slopes = -cross / of_levels[:, None]
             naive = constraints.lift_square(np.linalg.inv(of_items + cross.T @ slopes))
             cov = item_covariance(self.problem, METHODS[self.model], naive, coefficients)
             cov = cov[np.ix_(constraints.free, constraints.free)]
-            cov = with_abilities(cov, slopes, np.diag(share / of_levels))
+            cov = with_abilities(cov, slopes, given_items)
         else:
             cov = np.linalg.inv(information)
         for _ in range(2):
             cov = np.vstack([cov[:n_units], constraints.lift(cov[n_units:])]).T
         unweighted = of_levels / share, cross / share[:, None]
         return TranslatedFit(levels, coefficients, *unweighted, of_items, cov)
+
+    def _holds_whole_persons(self, clusters: Array | None) -> bool:
+        """Then each cluster's gradient in the abilities is zero, and gives them no errors."""
+        if clusters is None:
+            return False
+        unit = "person" if self.model != 3 else "group" if "group" in self.frame else "score"
+        return bool(pd.Series(clusters).groupby(self.frame[unit].to_numpy()).nunique().max() == 1)
 
     def estimates(self, fit: LikelihoodModelResults) -> FormEstimates:
         """The paper's parameters and their full covariance, from any converged fit of this model.

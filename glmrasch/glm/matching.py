@@ -39,6 +39,7 @@ class Match:
 
     coefficients: Array
     cov: Array | None  # if the fit asked for another than the inverse information
+    clusters: Array | None  # by row of the form, where the covariance is clustered one way
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +110,10 @@ class Target:
         if not np.allclose(linear, self.design @ ours, atol=1e-6):
             raise OtherModel("offset")
         if not has_own_covariance(fit):
-            return Match(ours, None)
-        return Match(ours, change @ _own_covariance(fit) @ change.T)
+            return Match(ours, None, None)
+        groups = np.asarray(fit.cov_kwds.get("groups") if fit.cov_type == "cluster" else None)
+        clusters = groups[rows] if groups.ndim == 1 else None
+        return Match(ours, change @ _own_covariance(fit) @ change.T, clusters)
 
     def _sign(self, response: Array) -> int:
         """−1 for a fit of the wrong answers, which is what patsy makes of a boolean response."""

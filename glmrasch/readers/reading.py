@@ -1,6 +1,8 @@
 """A file or a frame → responses."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from glmrasch.data.responses import Responses
@@ -40,9 +42,14 @@ def read_model(path: Any, **options: Any) -> dict[str, Any]:
     return dict(open_sheet(path, Options.of(options))[0].model)
 
 
-def open_file(path: Any, options: Options) -> WideFile | LongFile:
-    """A file whose layout has been decided from its first rows."""
+def open_file(path: Any, options: Options, covariates: Sequence[str] = ()) -> WideFile | LongFile:
+    """A file whose layout has been decided from its first rows.
+
+    `covariates` are names that a model reads: a column with one of them is no item.
+    """
     sheet, options = open_sheet(path, options)
+    if named := [name for name in covariates if name in sheet.names]:
+        options = replace(options, covariates=[*sheet.columns(options.covariates), *named])
     columns = Column.all_of(sheet, options)
     file = LongFile.find(sheet, options, columns) or WideFile.find(sheet, options, columns)
     _note("%s", file)

@@ -256,9 +256,7 @@ def test_light_commands_import_nothing_heavy_and_ignore_the_locale(run):
 
 def test_a_survey_is_fitted_as_in_python(run):
     rng = np.random.default_rng(0)
-    persons = pd.DataFrame(
-        {"weight": rng.uniform(1, 3, 300), "school": rng.integers(100, 130, 300)}
-    )
+    persons = pd.DataFrame({"weight": rng.integers(1, 4, 300), "school": rng.integers(0, 10, 300)})
     persons["sex"] = rng.choice(["f", "m", None], 300)
     wide = gr.simulate(300, 6, seed=1).to_frame().reset_index(drop=True)
     persons.join(wide).to_csv("pupils.csv", index=False)

@@ -86,3 +86,15 @@ def test_item_fit_holds_its_size_and_finds_a_careless_item(steps):
         null.append(sound[["infit_p", "outfit_p"]] < 0.05)
         found += faulty.loc["I4", "flagged"]
     assert pd.concat(null).mean().between(0.02, 0.08).all() and found >= 38
+
+
+def test_a_lone_answer_says_nothing_of_fit():
+    wide = case("complete").to_frame()
+    lone = pd.DataFrame({wide.columns[0]: 1}, range(1000, 1040))
+    plain, padded = (
+        gr.Rasch(gr.Responses(each, categories="0:2")).fit("cmle")
+        for each in (wide, pd.concat([wide, lone]))
+    )
+    found, expected = (gr.item_fit(r).drop(columns="point_measure") for r in (padded, plain))
+    close(found.astype(float), expected.astype(float), 1e-6)
+    assert gr.person_fit(padded).loc[lone.index].isna().all(axis=None)

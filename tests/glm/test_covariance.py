@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
@@ -136,3 +137,13 @@ def test_errors_clustered_by_person_are_the_same_in_both_families():
         )
     close(*covariances, 1e-7)
     assert np.abs(covariances[1] - form.estimates(form.fit()).cov_params().to_numpy()).max() > 1e-3
+
+
+@pytest.mark.parametrize("model", [1, 2])
+@pytest.mark.parametrize("categories", [2, 3])
+def test_clusters_of_whole_persons_leave_the_abilities_their_errors(model, categories):
+    form = gr.glm_form(gr.simulate(60, 6, categories=categories, spread=1, seed=1), model)
+    fit = form.fit("cluster", {"groups": pd.factorize(form.frame["person"])[0]})
+    found, plain = form.estimates(fit).bse, form.estimates(form.fit()).bse
+    assert (found["ability"] / plain["ability"]).between(0.95, 1.05).all()
+    assert np.abs(found["difficulty"] - plain["difficulty"]).max() > 0.005

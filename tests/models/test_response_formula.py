@@ -271,3 +271,8 @@ def test_rows_to_predict_in_other_forms():
     for bad in (FEW.head(0), FEW.assign(anger="high"), FEW.astype({"person": str})):
         with pytest.raises(gr.RaschError):
             result.predict(bad)
+
+
+def test_a_float_column_in_c_names_the_items():
+    frame = FEW.assign(j=1.0 * pd.factorize(FEW["item"])[0]).drop(columns="item")
+    assert len(random_intercept("0 + C(j)", frame).items) == FEW["item"].nunique()

@@ -239,7 +239,7 @@ def test_an_estimate_from_one_cluster_is_refused():
             gr.Rasch(data, clusters="school", **model).fit("mmle")
     wide = VERBAL.to_frame().astype(float)
     wide.loc[school > 0, "S1DoShout"] = np.nan
-    with pytest.raises(gr.RaschError, match="'S1DoShout' rests on a single cluster"):
+    with pytest.raises(gr.RaschError, match="rests on a single cluster, 0,"):
         gr.Rasch(wide, clusters=school).fit("cmle")
 
 
@@ -262,3 +262,14 @@ def test_what_would_ignore_the_model_is_refused():
         gr.lr_test(one, two)
     test = two.population_estimates.wald_test("sd[F] = sd[M]")
     assert test.statistic == pytest.approx(2 * (two.llf - one.llf), rel=0.1)
+
+
+@pytest.mark.parametrize("layout", [gr.Responses, lambda wide: as_sparse(gr.Responses(wide))])
+def test_a_link_through_one_cluster_is_refused(layout):
+    school, wide = np.arange(400) // 20, gr.simulate(400, 6, spread=1, seed=1).to_frame()
+    wide.iloc[school >= 10, :3] = np.nan
+    wide.iloc[school < 8, 3:] = np.nan
+    assert gr.Rasch(layout(wide), clusters=school).fit().df_t == 19
+    wide.iloc[school == 8, 3:] = np.nan
+    with pytest.raises(gr.RaschError, match="single cluster, 9,"):
+        gr.Rasch(layout(wide), clusters=school).fit()
