@@ -10,8 +10,10 @@ import pandas as pd
 
 from glmrasch._typing import Array
 from glmrasch.data.categories import Scales, require_same_categories
+from glmrasch.data.labels import as_pandas
 from glmrasch.errors import RaschError, counted, listed, quoted
 
+_VALUES = {"threshold", "difficulty"}
 _FURTHEST = 100
 _ROUNDING = 0.011  # of a bank printed to two decimals
 
@@ -58,7 +60,9 @@ def read_anchors(given: Any, items: pd.Index, scales: Scales) -> Anchors:
     top = np.array([scale.top for scale in scales] if scales else [1] * len(items))
     if isinstance(given, Calibration):
         given = given.as_anchors()
-    elif isinstance(given, pd.DataFrame) and {"threshold", "difficulty"} & set(given):
+    elif isinstance(given := as_pandas(given), pd.DataFrame) and _VALUES & set(given):
+        if "item" in given:  # a table with no index of its own
+            given = given.set_index(["item", "step"] if "step" in given else "item")
         given = given["threshold" if "threshold" in given else "difficulty"]
     notes: tuple[str, ...] = ()
     across_gaps: set[Any] = set()

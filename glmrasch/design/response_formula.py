@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmrasch.data.labels import require_columns
+from glmrasch.data.labels import as_pandas, require_columns
 from glmrasch.data.responses import Responses
 from glmrasch.design.factors import Factor
 from glmrasch.design.formula import Formula, every_row
@@ -62,7 +62,7 @@ class ResponseFormula:
         missing: str,
         survey: dict[str, Any],
     ) -> ResponseFormula:
-        if not isinstance(frame, pd.DataFrame):
+        if not isinstance(frame := as_pandas(frame), pd.DataFrame):
             raise RaschError("A formula needs a DataFrame with one row per answer; see gr.to_long.")
         frame = by_name(frame)
         left, right, person = _parts(text, groups)

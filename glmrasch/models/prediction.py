@@ -11,6 +11,7 @@ import pandas as pd
 from glmrasch._typing import Array
 from glmrasch.base import limits
 from glmrasch.data.cells import DenseCells, SparseCells
+from glmrasch.data.labels import as_pandas
 from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.design.virtual import by_name
@@ -78,7 +79,7 @@ def for_rows(
 
 def as_rows(rows: Rows) -> pd.DataFrame:
     """A frame, a mapping of columns, or one row."""
-    if isinstance(rows, Mapping | pd.Series):
+    if isinstance(rows := as_pandas(rows), Mapping | pd.Series):
         columns = dict(rows.items())
         rows = pd.DataFrame(columns, None if any(map(np.ndim, columns.values())) else [0])
     if not isinstance(rows, pd.DataFrame) or rows.empty:

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import glmrasch as gr
@@ -86,3 +87,11 @@ def test_scores_may_outgrow_a_bank_only_where_its_thresholds_keep_their_place():
 def test_threshold_estimates_know_their_scale():
     bank = gr.Rasch(gr.Responses(WIDE, categories="0:3")).fit("jmle")
     assert fitted(WIDE, anchors=bank.threshold_estimates.params).method == "jmle"
+
+
+@pytest.mark.parametrize("table", ["items", "thresholds"])
+def test_anchors_may_name_their_items_in_a_column(table):
+    bank = getattr(fitted(WIDE), table).head(3)
+    expected, flat = fitted(WIDE, anchors=bank).params, bank.reset_index()
+    for anchors in (flat, pa.Table.from_pandas(flat)):
+        close(fitted(WIDE, anchors=anchors).params, expected)

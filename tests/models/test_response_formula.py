@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import patsy
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -276,3 +277,10 @@ def test_rows_to_predict_in_other_forms():
 def test_a_float_column_in_c_names_the_items():
     frame = FEW.assign(j=1.0 * pd.factorize(FEW["item"])[0]).drop(columns="item")
     assert len(random_intercept("0 + C(j)", frame).items) == FEW["item"].nunique()
+
+
+def test_an_arrow_table_serves_as_a_frame():
+    table = pa.Table.from_pandas(FEW, preserve_index=False)
+    result, expected = random_intercept("btype", table), random_intercept("btype")
+    close(result.params, expected.params)
+    close(result.predict(table), expected.fittedvalues)
