@@ -4,13 +4,11 @@ That cluster's gradient is then zero, and the standard error would be far too sm
 """
 
 from functools import partial
-from typing import cast
 
 import numpy as np
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import null_directions
-from glmrasch.data.cells import DenseCells
 from glmrasch.design.existence.graphs import linked_sets
 from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError, quoted
@@ -24,13 +22,9 @@ def require_several_clusters(problem: Problem, marginal: bool) -> None:
     cluster = np.asarray(persons.cluster)
     if not np.ptp(cluster):
         raise RaschError("Everyone in the fit is in one cluster, and errors need two or more.")
-    if (
-        isinstance(cells := persons.counts.cells, DenseCells)
-        and cells.complete
-        and not problem.reads_persons
-    ):
+    if persons.counts.cells.complete and not problem.reads_persons:
         return
-    unknown = partial(_unidentified, problem, problem.map.to_sparse(), marginal)
+    unknown = partial(_unidentified, problem, persons, problem.map.to_sparse(), marginal)
     with_all, pending = unknown(np.arange(len(cluster))), [np.unique(cluster)]
     # By halves: where the rest can do without many clusters, it can do without each.
     while pending:
@@ -47,16 +41,17 @@ def require_several_clusters(problem: Problem, marginal: bool) -> None:
             pending.append(some)
 
 
-def _unidentified(problem: Problem, moves: Matrix, marginal: bool, chosen: Array) -> int:
+def _unidentified(
+    problem: Problem, persons: Persons, moves: Matrix, marginal: bool, chosen: Array
+) -> int:
     """The number of directions that some of the persons in the fit say nothing about."""
-    persons, rows = cast(Persons, problem.sampled), problem.kept_rows[chosen]
     cells, count = persons.counts.cells.take(chosen)[0], 0
     if moves.shape[1]:
         answered = cells.column_sums(cells.answered)[cells.steps.column_of] > 0
         linked = linked_sets(cells)[cells.steps.column_of][answered]
         count += null_directions(moves[answered], None if marginal else linked).shape[1]
     if problem.regression:
-        count += null_directions(problem.regression.regressors[rows]).shape[1]
+        count += null_directions(problem.regression.regressors[problem.kept_rows[chosen]]).shape[1]
     if (spread := problem.spread) is not None:
         count -= len(np.unique(spread[np.asarray(persons.group_of)[chosen]]))
     return count

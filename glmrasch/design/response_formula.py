@@ -15,7 +15,7 @@ from glmrasch.data.labels import as_pandas, require_columns
 from glmrasch.data.responses import Responses
 from glmrasch.design.factors import Factor
 from glmrasch.design.formula import Formula, every_row
-from glmrasch.design.response_rows import by_person, usable_rows, wrong_and_right
+from glmrasch.design.response_rows import one_per_person, usable_rows, wrong_and_right
 from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.virtual import by_name
 from glmrasch.errors import RaschError, listed, quoted
@@ -69,7 +69,9 @@ class ResponseFormula:
         named = [] if item is None else [str(item)]
         require_columns(frame, [person, *facets, *named])
         terms, columns = Terms(right, list(frame)), list(frame)
-        survey = {k: by_person(frame, person, v, k) for k, v in survey.items() if v is not None}
+        survey = {
+            k: one_per_person(frame, person, v, k) for k, v in survey.items() if v is not None
+        }
         needed = [*terms.reads(), person, *facets, *(named or ["item"] * ("item" in frame))]
         frame, response, notes = usable_rows(frame, left, needed, person, survey, missing)
         if categories is None:

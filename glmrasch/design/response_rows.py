@@ -15,7 +15,7 @@ _WRONG = {"n", "no", "false", "wrong", "incorrect", "error", "fail"}
 _RIGHT = {"y", "yes", "true", "right", "correct", "pass"}
 
 
-def by_person(frame: pd.DataFrame, person: str, given: Any, option: str) -> pd.Series:
+def one_per_person(frame: pd.DataFrame, person: str, given: Any, option: str) -> pd.Series:
     """From the name of a column, or one value for each row."""
     if np.ndim(given) == 0 and not isinstance(given, dict):
         require_columns(frame, [str(given)])

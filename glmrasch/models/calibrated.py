@@ -136,17 +136,22 @@ def known_items(problem: Problem, items: pd.Index) -> Array:
     return known
 
 
+def new_difficulties(
+    problem: Problem, coefficients: Array, new: Responses, known: Array
+) -> tuple[Counts, Array, Array]:
+    """New answers by virtual item; each of those items' column of `new`, and its difficulty."""
+    own = coefficients[: problem.thresholds.n_difficulty]
+    fitted = virtual_difficulties(problem, coefficients)
+    return problem.items.calibrate(new, known, problem.screened.kept_items, own, fitted)
+
+
 def on_new_data(problem: Problem, coefficients: Array, new: Responses) -> tuple[Counts, Calibrated]:
     """New answers by virtual item, and the calibration of those."""
     known, old = known_items(problem, new.items), problem.data
     require_same_categories(
         scale_by_item(old.items, old.scales), new.items, new.scales, scoring=True
     )
-    own = coefficients[: problem.thresholds.n_difficulty]
-    fitted = virtual_difficulties(problem, coefficients)
-    counts, column_of, difficulty = problem.items.calibrate(
-        new, known, problem.screened.kept_items, own, fitted
-    )
+    counts, column_of, difficulty = new_difficulties(problem, coefficients, new, known)
     item = known[new.column_item[column_of]]
     set_of = sets_of(problem, item, new.facets.iloc[column_of])
     return counts, Calibrated.of(problem, coefficients, difficulty, item, set_of)

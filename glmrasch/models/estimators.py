@@ -20,10 +20,14 @@ class Estimator:
     fit: Callable[[Problem], Fit]
     errors: str = "full inverse information"
     bias_correction: bool = False
-    marginal: bool = False  # abilities come from a population, so extreme persons stay
     needs_rows: bool = False  # a score table is not enough
     stretches: bool = False  # its scale is wider than the true one
     has_ratio_test: bool = False  # its likelihood ratios are chi-square
+
+    @property
+    def marginal(self) -> bool:
+        """Whether abilities come from a population, so that extreme persons stay."""
+        return self.likelihood == "marginal"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return estimator_named, (self.name,)
@@ -66,7 +70,6 @@ MMLE = Estimator(
     "MMLE",
     "marginal",
     _fit_mmle,
-    marginal=True,
     has_ratio_test=True,
 )
 PMLE = Estimator(

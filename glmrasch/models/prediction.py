@@ -16,8 +16,7 @@ from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.design.virtual import by_name
 from glmrasch.errors import RaschError, listed
-from glmrasch.models.calibrated import Calibrated, known_items, sets_of
-from glmrasch.models.tables import virtual_difficulties
+from glmrasch.models.calibrated import Calibrated, known_items, new_difficulties, sets_of
 
 if TYPE_CHECKING:
     from glmrasch.models.results import Results
@@ -98,11 +97,8 @@ def for_long_frame(result: Results, frame: pd.DataFrame, score: int | None) -> p
     # As one answer from each of as many persons, whose covariates are the other columns.
     rows = frame.drop(columns=["person", "response"], errors="ignore").reset_index(drop=True)
     new = Responses.from_long(rows.assign(person=rows.index, response=0))
-    known, own = known_items(problem, new.items), coefficients[: problem.thresholds.n_difficulty]
-    fitted = virtual_difficulties(problem, coefficients)
-    counts, _, difficulty = problem.items.calibrate(
-        new, known, problem.screened.kept_items, own, fitted
-    )
+    known = known_items(problem, new.items)
+    counts, _, difficulty = new_difficulties(problem, coefficients, new, known)
     ability = own_part(result, frame.get("person"), len(frame))
     if result.fit.population:
         ability = ability + result.problem.prior_means(result.fit.population, by_name(rows))
@@ -114,14 +110,13 @@ def own_part(result: Results, persons: pd.Series | None, count: int) -> Array:
     """Each person's ability less any population mean. MMLE puts a new person at that mean."""
     ability, population = result.persons["ability"], result.fit.population
     at = np.full(count, -1) if persons is None else ability.index.get_indexer(persons)
-    if (
-        persons is not None
-        and (alike := persons.astype(str).isin(ability.index.astype(str)) & (at < 0)).any()
-    ):
-        raise RaschError(
-            f"The fit has the persons {listed(persons[alike].unique())} under ids of another type, "
-            f"{ability.index.dtype}. Convert them."
-        )
+    if persons is not None and len(unknown := persons[at < 0]):
+        alike = unknown[unknown.astype(str).isin(ability.index.astype(str))]
+        if len(alike):
+            raise RaschError(
+                f"The fit has the persons {listed(alike.unique())} under ids of another type, "
+                f"{ability.index.dtype}. Convert them."
+            )
     if population:
         covariates = as_responses(result.data, "Prediction").person_covariates
         ability = ability - result.problem.prior_means(population, by_name(covariates))
