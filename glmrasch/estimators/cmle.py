@@ -10,7 +10,7 @@ from functools import cached_property
 from glmrasch._typing import Array
 from glmrasch.base.linear import Basis, ParameterMap
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.estimators.jmle import Profile, correction_factor, first_guess
+from glmrasch.estimators.jmle import first_guess
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.curvature import Curvature, is_worthwhile, less_abilities
 from glmrasch.estimators.kernels.given_score import Conditioning, GivenScore, near_scores
@@ -42,11 +42,11 @@ class ConditionalPoint(Point):
 
 
 class Conditional:
-    """The objective. `near` is at abilities and thresholds that roughly fit, if any are known."""
+    """The objective. It keeps its centres from one point to the next."""
 
-    def __init__(self, groups: ScoreGroups, basis: Basis, near: Chances | None = None) -> None:
+    def __init__(self, groups: ScoreGroups, basis: Basis) -> None:
         self._groups, self._basis = groups, basis
-        self._conditioning = None if near is None else Conditioning(groups.score, near)
+        self._conditioning: Conditioning | None = None
 
     def __call__(self, coefficients: Array) -> ConditionalPoint:
         groups, thresholds = self._groups, self._basis.apply(coefficients)
@@ -58,15 +58,7 @@ class Conditional:
 
 
 def fit(groups: ScoreGroups, model: ParameterMap, persons: Persons | None = None) -> Fit:
-    # Bias-corrected JMLE is close, and costs less than one conditional step.
-    joint = maximise(Profile(groups, model.basis), model, first_guess(groups, model), 0.05).point
-    factor = correction_factor(groups)
-    start = model.nearest(factor * joint.thresholds)
-    thresholds = model.basis.apply(start)
-    ability = factor * joint.ability + (thresholds - factor * joint.thresholds).mean()
-    objective = Conditional(groups, model.basis, Chances(groups.cells, ability, thresholds))
-    del joint
-    best = maximise(objective, model, start)
+    best = maximise(Conditional(groups, model.basis), model, first_guess(groups, model))
     cov, given = covariance(best.point.information(), model), best.point.given
     if persons:
         cov = robust(cov, persons, groups.cells, given.reached, model.basis)

@@ -75,6 +75,7 @@ class MarginalPoint(Point):
         if sample.spread is not None and sds.min() < _ZERO_SD:
             raise NoSpread(int(sds.argmin()))
         self.mean = mean = mean if np.ptp(mean) > 1e-13 else mean[:1]
+        self._sds = sds
         self.posteriors = list(sample.quadrature.at(thresholds, mean, sds))
         self.mixture = Mixture(groups.cells, thresholds, [at.piece for at in self.posteriors])
         self.sd, by_group = sample.members @ sds, np.empty((3, len(groups.score)))
@@ -126,18 +127,18 @@ class MarginalPoint(Point):
         """The rows of the information for the population, in two parts; and each row's Var d."""
         sample, weight = self.sample, self.sample.groups.weight
         basis, regressors, members = sample.basis, sample.regressors, sample.members
-        z = scale_rows(regressors, weight / self.sd)
+        z = scale_rows(regressors, weight)
         cross = np.zeros((len(self.gradient) - basis.size, basis.size))
         variance, skew, fourth = moments = np.empty((3, len(weight)))
         for at in self.posteriors:
             rows, own = at.piece.block.rows, at.piece.block.own(basis)
-            with_d, with_square, moments[:, rows] = at.covariances()
+            moments[:, rows] = at.moments()
             number = 0 if sample.spread is None else sample.spread[rows][0]
-            cross[: z.shape[1]] -= to_dense(own.pull(with_d.weighted_totals(z[rows])))
-            cross[z.shape[1] + number] -= own.pull(with_square.totals(weight[rows]))
+            cross[: z.shape[1]] -= to_dense(own.pull(at.with_d(z[rows]))) / self._sds[number]
+            cross[z.shape[1] + number] -= own.pull(at.with_square(weight[rows]))
 
-        slopes = z.T @ scale_rows(regressors, (1 - variance) / self.sd)
-        mixed = to_dense(scale_rows(members, 2 * self.first - skew).T @ z)
+        slopes = z.T @ scale_rows(regressors, (1 - variance) / self.sd**2)
+        mixed = to_dense(scale_rows(members, (2 * self.first - skew) / self.sd).T @ z)
         spreads = np.diag((weight * (2 * self.second - fourth)) @ members)
         return cross, _bordered(slopes, mixed, spreads), variance
 
@@ -245,10 +246,10 @@ def fit(
 
 def in_own_units(regressors: Matrix) -> tuple[Matrix, Array]:
     """Each divided by its usual size where it is not 0, so that a slope is about in logits."""
-    unit, length = unit_columns(regressors)
-    root = np.sqrt(np.maximum(np.ravel((regressors != 0).sum(axis=0)), 1))
-    scaled = unit * root if isinstance(unit, np.ndarray) else unit @ sparse.diags_array(root)
-    return scaled, length / root
+    count = np.maximum(np.ravel((regressors != 0).sum(axis=0)), 1)
+    units = unit_columns(regressors)[1] / np.sqrt(count)
+    is_dense = isinstance(regressors, np.ndarray)
+    return regressors / units if is_dense else regressors @ sparse.diags_array(1 / units), units
 
 
 def first_guess(sample: Sample, model: ParameterMap) -> Array:

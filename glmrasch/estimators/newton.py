@@ -9,14 +9,16 @@ import numpy as np
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import ParameterMap
+from glmrasch.base.memory import reuse_freed_memory
 from glmrasch.base.progress import with_progress
 from glmrasch.base.threads import blas_threads_for
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators.kernels.curvature import Curvature
-from glmrasch.estimators.kernels.solving import Cholesky, Solver, solver
+from glmrasch.estimators.kernels.solving import Cholesky, Solver, solver, updated
 
 # Steps are measured in logits.
 _CONVERGED = 2e-11  # the error left after the last step
+_UNMOVED = 2e-10  # after a last step this short, the point need not be worked out again
 _LONGEST = 3.0
 _MOST_STEPS = 200
 
@@ -101,6 +103,7 @@ def maximise(
     converged: float = _CONVERGED,
 ) -> Maximum[P]:
     """The maximum of `objective`, from a `start` that obeys the model's constraints."""
+    reuse_freed_memory()
     with blas_threads_for(model.basis.size):
         return _iterate(objective, model, start, converged)
 
@@ -128,14 +131,18 @@ def _iterate(
         left = reach if slow or previous == np.inf else reach * max(reach / previous, 1e-4)
         if left < converged or stalled:
             coefficients = coefficients + step
-            return Maximum(coefficients, objective(coefficients), steps)
+            point = point if reach < _UNMOVED else objective(coefficients)
+            return Maximum(coefficients, point, steps)
 
+        before = coefficients, point.gradient
         coefficients, point = climb(objective, model, coefficients, point, step)
         # Slow progress near the maximum, or for long, means that a cheap curvature is too rough.
         needs_exact |= slow and (previous < 0.05 or steps > 8)
         previous = reach
         if slow or reach > point.small_step:
             solve = None
+        else:
+            solve = updated(solve, coefficients - before[0], before[1] - point.gradient)
     raise ConvergenceError(
         "The estimates did not converge. The data barely determine them: look for items, or sets "
         "of items, that nearly everyone passed or failed, and for anchors that are not in logits."

@@ -24,10 +24,7 @@ _PAIRS_AT_ONCE = 1 << 22
 
 
 class PairSums:
-    """Adds up mass × curve × curve over rows and nodes, for the steps of different columns.
-
-    Dense cells need a basis whose coefficients are the thresholds.
-    """
+    """Adds up mass × curve × curve over sparse rows and nodes, for steps of different columns."""
 
     def __init__(self, n_steps: int, basis: Basis) -> None:
         # Virtual items can be too many for a square, and then each batch goes to the coefficients.
@@ -36,9 +33,6 @@ class PairSums:
 
     def add(self, cells: Cells, mass: Array, curves: Array, steps: Array) -> None:
         """`mass` is rows × nodes. `curves` is by node, for these `steps` of the whole test."""
-        if isinstance(cells, DenseCells):
-            self._half += _dense_pairs(cells, mass, curves)
-            return
         width = max(2 * mass.shape[1], int(cells.highest.max(initial=0)))
         for rows in blocks(cells, (1 << 19) // (cells.steps.most * width)):
             for values, one, other in _sparse_pairs(cells.take(rows)[0], mass[rows], curves, steps):
@@ -54,21 +48,23 @@ class PairSums:
         return self._basis.project(square) if self._is_direct else square
 
 
-def _dense_pairs(cells: Cells, mass: Array, curves: Array) -> Array:
-    """The lower triangle, by a loop over the rows or the columns, whichever are fewer."""
+def dense_pairs(cells: Cells, mass: Array, curves: Array) -> Array:
+    """The lower triangle of the same, by a loop over rows or columns, whichever are fewer."""
     steps, column_of = cells.steps, cells.steps.column_of
+    if cells.complete:
+        return real_product(curves * mass.sum(axis=0), curves) * (column_of < column_of[:, None])
     half = np.zeros((steps.size, steps.size))
     if cells.shape[0] < cells.shape[1]:
         for answered, own in zip(cells.by_step.answered, mass, strict=True):
             at = np.flatnonzero(answered)
             half[at[:, None], at] += real_product(curves[at] * own, curves[at])
         return half * (column_of < column_of[:, None])
+    answered, conjugates, flat = cells.ones.T.copy(), as_real(curves.conj()), as_real(mass)
     for column, (start, end) in enumerate(zip(steps.first, steps.first + steps.top, strict=True)):
-        met = np.flatnonzero(cells.answered[:, column])
         # Earlier columns × nodes.
-        together = (cells.ones[met, :column].T @ as_real(mass[met])).view(mass.dtype)
-        partners = curves[:start] * together[column_of[:start]]
-        half[start:end, :start] = real_product(curves[start:end], partners)
+        together = ((answered[:column] * answered[column]) @ flat).view(mass.dtype)
+        partners = curves[:start] * together.repeat(steps.top[:column], axis=0)
+        half[start:end, :start] = conjugates[start:end] @ as_real(partners).T
     return half
 
 
@@ -123,6 +119,15 @@ def pair_means(first: Array, second: Array, gaps: Array) -> Array:
     return np.divide(first, -np.expm1(gaps), out=second / 2, where=np.abs(gaps) >= _TIE)
 
 
+def dense_pair_means(first: Array, second: Callable[[], Array], difficulty: Array) -> Array:
+    """`pair_means` of different items. `second` is asked for only if difficulties tie."""
+    gaps = difficulty - difficulty[:, None]
+    has_ties = np.count_nonzero(np.abs(gaps) < _TIE) > len(gaps)
+    half = pair_means(first, second() if has_ties else 0 * gaps, gaps)
+    np.fill_diagonal(half, 0)
+    return half
+
+
 def pair_covariance(
     cells: Cells,
     first: Array,
@@ -131,7 +136,7 @@ def pair_covariance(
     difficulty: Array,
     basis: Basis,
 ) -> Array:
-    """Σ weight × (E(p_i p_j) − E(p_i) E(p_j)) in the coefficients, with E(p_i p_i) left out.
+    """Σ weight × (E(p_i p_j) − E(p_i) E(p_j)) in the coefficients, for sparse rows and i ≠ j.
 
     `second` gives E(p²), which is needed only where difficulties tie.
     """
@@ -143,14 +148,6 @@ def pair_covariance(
         sums, means = both.data.real, both.data.imag
         both.data = pair_means(sums, np.zeros(len(sums)), _gaps(both, difficulty)) - means / 2
         return both
-
-    if isinstance(cells, DenseCells):
-        gaps, partner = difficulty - difficulty[:, None], cells.by_row(weight) * cells.ones
-        has_ties = np.count_nonzero(np.abs(gaps) < _TIE) > len(gaps)
-        half = pair_means(first.T @ partner, second().T @ partner if has_ties else 0 * gaps, gaps)
-        np.fill_diagonal(half, 0)
-        scaled = first * cells.by_row(np.sqrt(weight))
-        return basis.project(half + half.T - scaled.T @ scaled)
 
     half = reduce(np.add, map(basis.project, _over_rows(piece, cells)))
     order, tied = np.argsort(difficulty), np.zeros(len(difficulty), dtype=bool)

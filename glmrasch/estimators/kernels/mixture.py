@@ -8,7 +8,7 @@ similar ability share their nodes, so every sum over answers is a matrix product
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -51,8 +51,12 @@ class Block:
     def answered(self) -> Matrix:
         return self.cells.matrix(self.cells.ones)
 
+    def column_sums(self, by_row: Array) -> Array:
+        """Columns × nodes: the sums over the rows that answered each column."""
+        return (self._answered_by_column @ as_real(by_row)).view(by_row.dtype)
+
     @cached_property
-    def answered_by_column(self) -> Matrix:
+    def _answered_by_column(self) -> Matrix:
         """The transpose. With few answers to a column, it is faster to gather than to scatter."""
         is_long = sparse.issparse(self.answered) and self.cells.shape[1] > self.cells.shape[0]
         return self.answered.T.tocsr() if is_long else self.answered.T
@@ -92,21 +96,35 @@ class Piece:
     weights: Array  # rows × nodes
     curves: Array  # steps × nodes: P(x ≥ h)
 
+    _last_mass: list[Array] = field(default_factory=list, init=False)
+
     def mass(self, weight: Array) -> Array:
         """Columns × nodes: the weights of the rows that answered each column."""
-        weighted = weight[:, None] * self.weights
-        return (self.block.answered_by_column @ as_real(weighted)).view(weighted.dtype)
+        if self._last_mass and (self._last_mass[0] == weight).all():
+            return self._last_mass[1]
+        mass = self.block.column_sums(weight[:, None] * self.weights)
+        if mass.size <= self.weights.size:
+            self._last_mass[:] = weight, mass
+        return mass
 
     def totals(self, weight: Array) -> Array:
+        """By step: Σ weight × P(x ≥ h)."""
+        if "means" in vars(self):
+            return weight @ self.means
         mass = self.block.cells.steps.for_steps(self.mass(weight))
         return np.einsum("sn,sn->s", mass, self.curves).real
 
-    def weighted_totals(self, weights: Matrix) -> Matrix:
-        """`totals` for each column of `weights`."""
-        if isinstance(weights, np.ndarray) and weights.shape[1] <= 2:
-            return np.reshape([self.totals(weight) for weight in weights.T], (-1, len(self.curves)))
-        return weights.T @ self.means()
+    def moment_totals(self, weight: Array, by_node: Array) -> Array:
+        """The same, with each node's term multiplied by a real number."""
+        return (self.block.cells.steps.for_steps(self.mass(weight)) * self.curves) @ by_node
 
+    def by_set(self, weight: Array) -> tuple[Cells, Array]:
+        """Rows that answered the same items differ only in their weights on the nodes."""
+        distinct, adder = self.block.sets
+        weighted = weight[self.block.rows, None] * self.weights
+        return distinct, (adder @ as_real(weighted)).view(weighted.dtype)
+
+    @cached_property
     def means(self) -> Matrix:
         """Rows × steps: P(x ≥ h)."""
         cells = self.block.cells.by_step
@@ -162,7 +180,9 @@ class Mixture:
         if self._is_narrow(basis):
             between = sum(_in_coefficients(piece, weight, basis) for piece in self.pieces)
             return steps.project_pairs(own - products, basis) + between
-        if steps.binary:
+        if isinstance(cells, DenseCells):
+            between = self._between_dense_items(weight)
+        elif steps.binary:
             between = item_pairs.pair_covariance(
                 cells, self.reached[0], lambda: self.twin, weight, self.thresholds, basis
             )
@@ -179,15 +199,30 @@ class Mixture:
             and all(np.abs(piece.curves).max(initial=0) < _TAME for piece in self.pieces)
         )
 
-    def _between_items(self, weight: Array, basis: Basis) -> Array:
+    def _between_dense_items(self, weight: Array) -> Array:
         """The covariance of the nodes' means, without the products of an item's own curves."""
+        cells, half = self.cells, np.zeros((self.cells.steps.size,) * 2)
+        if cells.steps.binary and not cells.complete:
+            for piece in self.pieces:
+                half += piece.means.T @ (weight[piece.block.rows, None] * piece.block.answered)
+            half = item_pairs.dense_pair_means(
+                half, lambda: self.twin.T @ (cells.by_row(weight) * cells.ones), self.thresholds
+            )
+        else:
+            for piece in self.pieces:
+                half += item_pairs.dense_pairs(*piece.by_set(weight), piece.curves)
+        between = half + half.T
+        for piece in self.pieces:
+            scaled = piece.means * np.sqrt(weight[piece.block.rows, None])
+            between -= scaled.T @ scaled
+        return between
+
+    def _between_items(self, weight: Array, basis: Basis) -> Array:
+        """The same for sparse rows, in the coefficients."""
         cells, steps = self.cells, np.arange(self.cells.steps.size)
         pairs = item_pairs.PairSums(len(steps), basis)
         for piece in self.pieces:
-            # Rows that answered the same items differ only in their weights on the nodes.
-            (distinct, adder), weights = piece.block.sets, piece.weights
-            mass = (adder @ as_real(weight[piece.block.rows, None] * weights)).view(weights.dtype)
-            pairs.add(distinct, mass, piece.curves, steps[piece.block.steps])
+            pairs.add(*piece.by_set(weight), piece.curves, steps[piece.block.steps])
         means = cells.step_matrix(self.reached * cells.by_row(np.sqrt(weight)))
         return pairs.total() - basis.gram(means)
 

@@ -5,12 +5,13 @@ the prior, the narrowest possible likelihood and the category curves, each to ab
 and the grid widens until no posterior has weight at its ends.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmrasch._typing import Array
+from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
 from glmrasch.data.cells import Cells
 from glmrasch.estimators.abilities import rough_abilities
@@ -20,14 +21,23 @@ from glmrasch.estimators.kernels.mixture import Block, Piece, split
 # Log weights, against a posterior's peak.
 _AT_THE_ENDS = -27.0
 _WORTH_KEEPING = -33.0  # leaves the posterior room to move before the next evaluation
+_WIDEST = 40.0  # prior sds between the means of one block
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
-Span = tuple[float, float]
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a block's posteriors lie, and the most information that any of its rows has there."""
+
+    low: float
+    high: float
+    information: float
 
 
 class Posterior:
     """The weights of a block's rows on the nodes. `mean` is one for each row, or one for all.
 
-    `span` is where to look first. `fixed` is an even grid to use as it is, as other programs do.
+    `last` is where to look first. `fixed` is an even grid to use as it is, as other programs do.
     """
 
     def __init__(
@@ -37,32 +47,36 @@ class Posterior:
         thresholds: Array,
         mean: Array,
         sd: float,
-        span: Span | None = None,
+        last: Grid | None = None,
         finer: int = 1,
         fixed: Array | None = None,
     ) -> None:
         cells, steps = block.cells, block.cells.steps
-        squares = cells.lengths if steps.most == 1 else cells.weighted_lengths(steps.top**2)
-        precision = 1 / (0.65 * sd) ** 2 + squares.max() / 4 / 0.85**2 + (steps.most / 0.65) ** 2
-        spacing, centre = precision**-0.5 / finer, float(mean.mean())
-        low, high = mean.min() - 9 * sd, mean.max() + 9 * sd
-        if span is not None and span[1] - span[0] < high - low:
-            low, high = span
+        centre = mean.sum() / len(mean)
         m = (mean - centre) / sd
-        by_row = np.empty((4, len(score)))
-        by_row[0], by_row[1], by_row[2], by_row[3] = score, m, 1.0, -(m**2) / 2
+        low, high = mean.min() - 9 * sd, mean.max() + 9 * sd
+        if last and last.high - last.low < high - low:
+            low, high = last.low, last.high
+        information = last.information if last else cells.highest.max() / 4
+        by_row = np.empty((3, len(score)))
+        by_row[0], by_row[1], by_row[2] = score, m, 1.0
         while True:
-            count = int((high - low) / spacing) + 2
+            precision = 1 / (0.65 * sd) ** 2 + information / 0.85**2 + (steps.most / 0.65) ** 2
+            spacing = precision**-0.5 / finer
+            count = int((high - low) / spacing) + 3
             if fixed is not None:
                 low, spacing, count = fixed[0], fixed[1] - fixed[0], len(fixed)
             limits.QUADRATURE.check(max(cells.shape[0], steps.present.size) * count)
-            self.nodes = nodes = low + spacing * np.arange(count)
+            nodes = low + spacing * np.arange(count)
             curves, log_normaliser = item_curves(steps, thresholds, nodes)
-            # score × θ − (u − m)²/2, with u the node and m the mean in prior sds, as one product.
+            if steps.most > 1 and fixed is None:
+                most = _most_information(block, log_normaliser, spacing)
+                is_coarse, information = most > information, 1.05 * most
+                if is_coarse:
+                    continue
+            # score × θ − (u − m)²/2 + m²/2, with u the node and m the mean in prior sds.
             u = (nodes - centre) / sd
-            weights = _less_sums(
-                by_row, np.array([nodes, u, -(u**2) / 2, np.ones(count)]), block, log_normaliser
-            )
+            weights = _less_sums(by_row, np.array([nodes, u, u * u / -2]), block, log_normaliser)
             peak = weights.max(axis=1)
             weights -= peak[:, None]
             highest = weights.max(axis=0)
@@ -72,35 +86,51 @@ class Posterior:
                 low - (high - low) / 3 * (highest[0] > _AT_THE_ENDS),
                 high + (high - low) / 3 * (highest[-1] > _AT_THE_ENDS),
             )
-        used = nodes[~(highest < _WORTH_KEEPING)]
-        self.span: Span = used[0] - spacing, used[-1] + spacing
+        used = np.flatnonzero(~(highest < _WORTH_KEEPING))
+        self.grid = Grid(nodes[used[0]] - spacing, nodes[used[-1]], information)
+        kept = slice(max(used[0] - 1, 0), used[-1] + 2)
+        self.nodes, self._u, self._m = nodes[kept], u[kept], m
         # The floor keeps subnormal numbers, which are slow, out of the products that follow.
-        np.exp(np.maximum(weights, -80, out=weights), out=weights)
-        sums = weights @ np.array([np.ones(count), u, u**2]).T
-        weights *= 1 / sums[:, :1]
-        self.piece, self._u, self._m = Piece(block, weights, curves), u, m
+        weights = np.maximum(weights[:, kept], -80)
+        sums = np.vander(self._u, 5, True).T @ np.exp(weights, out=weights).T
+        inverse = 1 / sums[0]
+        weights *= inverse[:, None]
+        self.piece, self._powers = Piece(block, weights, curves[:, kept]), sums[1:] * inverse
         # The log-likelihood of each row, but for −Σ threshold over the steps that it reached.
-        self.log_marginal = peak + np.log(sums[:, 0] * spacing / (sd * np.sqrt(2 * np.pi)))
+        self.log_marginal = peak - m * m / 2 + np.log(sums[0] * (spacing / (sd * _ROOT_TWO_PI)))
         # The means of d = (ability − mean)/sd and of d².
-        first, second = sums.T[1:] / sums[:, 0]
+        first, second = self._powers[:2]
         self.first, self.second = first - m, second - m * (2 * first - m)
 
-    def covariances(self) -> tuple[Piece, Piece, Array]:
-        """Pieces whose means are covariances with d and with d²; Var d, Cov(d, d²) and Var d²."""
-        d, weights = self._u - self._m[:, None], self.piece.weights
-        square = d * d
-        with_d, with_square = np.empty_like(weights), np.empty_like(weights)
-        np.subtract(d, self.first[:, None], out=with_d)
-        np.subtract(square, self.second[:, None], out=with_square)
-        with_d *= weights
-        with_square *= weights
-        pairs = (with_d, d), (with_d, square), (with_square, square)
-        moments = np.array([np.einsum("...n,...n->...", *pair) for pair in pairs])
-        return (
-            replace(self.piece, weights=with_d),
-            replace(self.piece, weights=with_square),
-            moments,
-        )
+    def moments(self) -> tuple[Array, Array, Array]:
+        """By row: Var d, Cov(d, d²) and Var d²."""
+        (first, second, third, fourth), twice = self._powers, 2 * self._m
+        variance, skew = second - first * first, third - first * second
+        of_square = fourth - second * second - twice * (2 * skew - twice * variance)
+        return variance, skew - twice * variance, of_square
+
+    def with_d(self, weights: Matrix) -> Matrix:
+        """For each column of `weights`, by step: Σ weight × Cov(d, P(x ≥ h))."""
+        if isinstance(weights, np.ndarray) and weights.shape[1] <= 2:
+            sums = [self._with_power(weight, 1) for weight in weights.T]
+            return np.reshape(sums, (-1, len(self.piece.curves)))
+        centred = self.piece.weights * (self._u - self._powers[0, :, None])
+        return weights.T @ replace(self.piece, weights=centred).means
+
+    def with_square(self, weight: Array) -> Array:
+        """By step: Σ weight × Cov(d², P(x ≥ h))."""
+        sums = self._with_power(weight, 2)
+        return sums - self._with_power(2 * self._m * weight, 1) if len(self._m) > 1 else sums
+
+    def _with_power(self, weight: Array, power: int) -> Array:
+        products = self.piece.moment_totals(weight, self._u**power)
+        return products - self.piece.totals(weight * self._powers[power - 1])
+
+
+def _most_information(block: Block, log_normaliser: Array, spacing: float) -> float:
+    """A bound for any row at any node. An answer's variance is its normaliser's curvature."""
+    variance = np.diff(log_normaliser, 2) / spacing**2
+    return min(variance.sum(axis=0).max(), (block.answered @ variance.max(axis=1)).max())
 
 
 def _less_sums(by_row: Array, by_node: Array, block: Block, by_column: Array) -> Array:
@@ -122,31 +152,36 @@ class Quadrature:
         """`spread` numbers each row's prior sd, if they differ."""
         self._cells, self._score, self._spread, self._fixed = cells, score, spread, fixed
         self._blocks: list[tuple[Block, int]] = []
-        self._spans: dict[int, Span] = {}
+        self._grids: dict[int, Grid] = {}
 
     def at(self, thresholds: Array, mean: Array, sds: Array, finer: int = 1) -> Iterator[Posterior]:
         """`mean` is one for each row, or one for all."""
-        self._blocks = self._blocks or self._laid_out(thresholds, mean, sds)
+        if not self._blocks or (
+            len(mean) > 1
+            and any(np.ptp(mean[block.rows]) > 2 * _WIDEST * sds[at] for block, at in self._blocks)
+        ):
+            self._blocks, self._grids = self._laid_out(thresholds, mean, sds), {}
         for number, (block, spread) in enumerate(self._blocks):
             own = self._score[block.rows], thresholds[block.steps]
             prior = mean[block.rows] if len(mean) > 1 else mean, float(sds[spread])
-            posterior = Posterior(block, *own, *prior, self._spans.get(number), finer, self._fixed)
-            self._spans[number] = posterior.span
+            posterior = Posterior(block, *own, *prior, self._grids.get(number), finer, self._fixed)
+            self._grids[number] = posterior.grid
             yield posterior
 
     def _laid_out(self, thresholds: Array, mean: Array, sds: Array) -> list[tuple[Block, int]]:
         """Blocks of rows that share an sd and are close in ability, and so need few nodes."""
         cells = self._cells
-        if self._spread is None and cells.shape[0] < 256:
-            return [(Block.of(cells), 0)]
         spread = np.zeros(cells.shape[0], np.intp) if self._spread is None else self._spread
+        band = (mean - mean.min()) // (_WIDEST * sds[spread])
+        if cells.shape[0] < 256 and not (spread.any() or band.any()):
+            return [(Block.of(cells), 0)]
         share = 1 / (1 + cells.highest / 6 * sds[spread] ** 2)
         place = share * mean + (1 - share) * rough_abilities(cells, self._score, thresholds)
-        order = np.argsort(place)
+        order, kind = np.argsort(place), band * len(sds) + spread
         return [
-            (block, number)
-            for number in np.unique(spread)
-            for block in split(cells, order[spread[order] == number])
+            (block, int(each % len(sds)))
+            for each in np.unique(kind)
+            for block in split(cells, order[kind[order] == each])
         ]
 
 

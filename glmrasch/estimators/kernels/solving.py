@@ -74,6 +74,19 @@ def solver(curvature: Matrix | Curvature, model: ParameterMap) -> Solver:
     return lambda gradient: constraints.lift(solve(constraints.reduce(gradient)))
 
 
+def updated(solve: Solver, step: Array, fall: Array) -> Solver:
+    """Corrected by BFGS, for a `step` along which the gradient was seen to `fall` so much."""
+    if not (bend := step @ fall) > 0:
+        return solve
+
+    def corrected(gradient: Array) -> Array:
+        along = step @ gradient / bend
+        rest = solve(gradient - along * fall)
+        return rest + (along - fall @ rest / bend) * step
+
+    return corrected
+
+
 def _conjugate_gradients(curvature: Curvature, constraints: Constraints) -> Solver:
     from scipy.sparse.linalg import LinearOperator, cg, splu
 
