@@ -138,14 +138,14 @@ class Estimates:
     @property
     def params(self) -> pd.Series:
         """The estimates, by label."""
-        params = pd.Series(self._values, self.labels.copy(), name="estimate", copy=True)
+        params = pd.Series(self._values.copy(), self.labels.copy(), name="estimate", copy=False)
         return on_scale_of(self.calibrated_by, params)
 
     @property
     def bse(self) -> pd.Series:
         """The standard errors of `params`."""
         errors = np.sqrt(np.maximum(self._cov.diagonal(), 0))
-        return pd.Series(errors, self.labels.copy(), name="se")
+        return pd.Series(errors, self.labels.copy(), name="se", copy=False)
 
     @property
     def tvalues(self) -> pd.Series:

@@ -19,6 +19,7 @@ from glmrasch.base.elimination import WORTHWHILE
 from glmrasch.base.matrices import indicator, scale_rows, side_by_side, to_dense, unit_columns
 from glmrasch.base.threads import map_ahead
 
+_TINY = 48  # coefficients
 _SMALL = 1 << 16  # entries of a dense matrix
 _WORTH_THREADS = 1 << 20  # entries of a sparse matrix
 
@@ -163,8 +164,16 @@ class Constraints:
         runs_on = count and self.free[-1] - self.free[0] == count - 1
         return slice(self.free[0], self.free[0] + count) if runs_on else self.free
 
+    @cached_property
+    def _tiny(self) -> Array | None:
+        """The matrix of `lift`, where one product with it costs less than indexing."""
+        return self._lifted(np.eye(len(self.free))) if len(self.offset) <= _TINY else None
+
     def lift(self, params: Array) -> Array:
         """The linear part of `expand`, along the first axis."""
+        return self._lifted(params) if self._tiny is None else self._tiny @ params
+
+    def _lifted(self, params: Array) -> Array:
         coefficients = np.empty((len(self.offset), *params.shape[1:]))
         coefficients[self._free] = params
         coefficients[self.tied] = self.ties @ params
@@ -172,12 +181,14 @@ class Constraints:
 
     def reduce(self, derivatives: Array) -> Array:
         """The transpose of `lift`."""
+        if self._tiny is not None:
+            return self._tiny.T @ derivatives
         return derivatives[self._free] + self.ties.T @ derivatives[self.tied]
 
     def reduce_square(self, square: Matrix) -> Matrix:
         """`reduce` on both sides of a symmetric matrix."""
-        if not isinstance(square, np.ndarray):
-            lift = self.to_sparse()
+        lift = self._tiny if isinstance(square, np.ndarray) else self.to_sparse()
+        if lift is not None:
             return lift.T @ square @ lift
         rows = square[self.tied]
         edge = rows[:, self._free] + rows[:, self.tied] @ self.ties / 2

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from threading import Lock
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -19,7 +19,11 @@ _MOST_THREADS = 4  # each holds a chunk in memory
 _THREADED_BLAS = 2500  # the side of a matrix from which BLAS's own threads pay
 
 _limited = Lock()
-_controller = cache(ThreadpoolController)
+
+
+@cache
+def _libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
@@ -33,10 +37,15 @@ def blas_threads_for(size: int) -> Iterator[None]:
     if size >= _THREADED_BLAS or not _limited.acquire(blocking=False):
         yield
         return
+    before = []
     try:
-        with _controller().limit(limits=1, user_api="blas"):
-            yield
+        for library in _libraries():
+            before.append((library, library.num_threads))
+            library.set_num_threads(1)
+        yield
     finally:
+        for library, count in before:
+            library.set_num_threads(count)
         _limited.release()
 
 

@@ -108,7 +108,7 @@ class DenseCells(_WithSteps):
         """Cell values that are 1.0 wherever there is an answer."""
         return np.ones(self.shape) if self.mask is None else self.mask.astype(float, order="C")
 
-    @property
+    @cached_property
     def answered(self) -> Array:
         """Cell values that are True wherever there is an answer."""
         return np.broadcast_to(True, self.shape) if self.mask is None else self.mask

@@ -156,7 +156,7 @@ def _right_wrong(frame: pd.DataFrame) -> tuple[Array, Array | None]:
 
 def _one_array(frame: pd.DataFrame) -> Array | None:
     """The frame as numbers, if that is cheap. Large columns that lie apart are read in place."""
-    if frame.size > _CACHED_CELLS:
+    if frame.shape[0] * frame.shape[1] > _CACHED_CELLS:
         kinds = {t.kind if isinstance(t, np.dtype) else "O" for t in set(frame.dtypes.tolist())}
         if not (kinds <= set("iuf") or kinds == {"b"}):  # booleans beside numbers give objects
             return None

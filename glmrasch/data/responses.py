@@ -87,7 +87,7 @@ class Responses(HasItems, Frozen):
     ) -> None:
         frame = as_frame(wide)
         _check_shape(*frame.shape)
-        limits.CELLS.check(frame.size)
+        limits.CELLS.check(frame.shape[0] * frame.shape[1])
         persons = checked_labels(frame.index, "person")
         items = checked_labels(frame.columns, "item")
         scores, answered, scales = code_frame(frame, declared_scales(items, categories, reverse))

@@ -32,7 +32,7 @@ def objectives(basis):
 
     return {
         "joint": (joint, 0),
-        "conditional": (cmle.Conditional(groups, basis, joint(np.zeros(basis.size)).chances), 0),
+        "conditional": (cmle.Conditional(groups, basis), 0),
         "marginal": (lambda x: mmle.MarginalPoint(sample, x), 3),
         "boundary": (lambda x: mmle.BoundaryPoint(sample, x), 2),
         "pairwise": (lambda x: pmle.PairPoint(pairs, basis, x), 0),

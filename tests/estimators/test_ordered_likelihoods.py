@@ -40,7 +40,7 @@ def test_derivatives_match_finite_differences(kind, layout):
 
     objective, extra = {
         "joint": (joint, 0),
-        "conditional": (cmle.Conditional(groups, basis, joint(np.zeros(basis.size)).chances), 0),
+        "conditional": (cmle.Conditional(groups, basis), 0),
         "marginal": (lambda x: mmle.MarginalPoint(sample, x), 3),
         "boundary": (lambda x: mmle.BoundaryPoint(sample, x), 2),
         "pairwise": (lambda x: pmle.PairPoint(contests, basis, x), 0),

@@ -55,7 +55,7 @@ class Contests:
             first, second = upper.row.astype(np.intp), upper.col.astype(np.intp)
             won, played = upper.data.imag.copy(), upper.data.real.copy()
         else:
-            first, second = np.nonzero(np.triu(games, 1))
+            first, second = np.nonzero((games > 0) & ~np.tri(len(games), dtype=bool))
             won, played = wins[first, second], games[first, second]
         return cls(wins.shape[0], DenseCells((1, len(won))), played, first, second, won, True)
 

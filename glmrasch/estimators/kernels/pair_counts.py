@@ -2,7 +2,6 @@
 
 from functools import reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -65,12 +64,13 @@ def count_wins(persons: Counts) -> Matrix:
     if not isinstance(cells, DenseCells):
         passed, failed = (cells.matrix(1.0 * v) for v in (persons.points, persons.incorrect))
         return passed.T @ failed
-    return sum_over_persons(_dense_wins, persons, cells, np.float32)
+    return sum_over_persons(lambda _: _dense_wins, persons, cells)
 
 
-def _dense_wins(_: Any, passed: Array, failed: Array | None) -> Array:
+def _dense_wins(passed: Array, failed: Array | None) -> Array:
     """Single precision is exact here: a panel has fewer than 2²⁴ persons."""
+    passed = passed.astype(np.float32)
     if failed is not None:
-        return passed @ failed.T
+        return passed @ failed.astype(np.float32).T
     both = passed @ passed.T
     return both.diagonal()[:, None] - both

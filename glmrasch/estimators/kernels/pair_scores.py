@@ -1,9 +1,10 @@
 """Each person's gradient of the pairwise likelihood, and the sum of their outer products."""
 
-from functools import partial
-from typing import Any
+import math
+from functools import partial, reduce
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
@@ -24,13 +25,8 @@ def gradient_products(persons: Persons, thresholds: Array, basis: Basis) -> Arra
     counts = persons.counts
     cells, steps = counts.cells, counts.cells.steps
     if isinstance(cells, DenseCells) and steps.binary and persons.is_plain:
-        upset = 1 / (1 + np.exp(thresholds - thresholds[:, None]))
-
-        def kernel(square: Any, passed: Array, failed: Array | None) -> Array:
-            scores = _right_wrong_by_table(passed, failed, upset[square])
-            return scores @ scores.T
-
-        return basis.project(sum_over_persons(kernel, counts, cells, np.float64))
+        products = sum_over_persons(lambda items: _RightWrong(thresholds[items]), counts, cells)
+        return basis.project(products)
 
     if isinstance(cells, DenseCells) and steps.size**2 * 4 * steps.most <= _LARGEST_TABLE:
         table, size = (
@@ -108,20 +104,50 @@ def _by_table(persons: Counts, table: Array) -> Array:
     return scores.T
 
 
-def _right_wrong_by_table(passed: Array, failed: Array | None, upset: Array) -> Array:
-    """Items × persons. `upset[i, j]` is the chance that j, not i, is the item passed."""
-    scores = upset.T @ passed
-    if failed is None:
-        # With everything answered, upset + upset.T = 1 makes one product do for two.
-        when_passed = passed.sum(axis=0) - upset.sum(axis=1)[:, None]
-        when_passed -= scores
-        when_passed -= scores
-    else:
-        scores *= failed
-        when_passed = -upset @ failed
-    when_passed *= passed
-    scores += when_passed
-    return scores
+class _RightWrong:
+    """The products for a panel of right/wrong answers.
+
+    With z = ±1 for an answer, a = z² and K_ij = tanh((β_j − β_i)/2), four times the gradient is
+    a (Σz + Ka) − z (Σa + Kz).
+    """
+
+    def __init__(self, difficulty: Array) -> None:
+        self._factors = _tanh_factors(difficulty)
+        self._row_sums = self._times_k(np.ones((len(difficulty), 1)))
+
+    def _times_k(self, values: Array) -> Array:
+        return reduce(lambda right, left: left @ right, self._factors, values)
+
+    def __call__(self, passed: Array, failed: Array | None) -> Array:
+        right = passed.view(np.int8)
+        z = (right - (~passed if failed is None else failed).view(np.int8)).astype(float)
+        scores = self._times_k(z)
+        if failed is None:
+            scores += len(z)
+            scores *= z
+            scores -= self._row_sums
+            # Σz is the same for all items, and a person's gradients sum to zero.
+            products = scores @ scores.T
+            means = products.sum(axis=0) / len(z)
+            return (products - means - (means - means.sum() / len(z))[:, None]) / 16
+        a, ones = z * z, np.ones(len(z))
+        scores += ones @ a
+        scores *= z
+        scores -= a * (ones @ z + self._times_k(a))
+        return scores @ scores.T / 16
+
+
+def _tanh_factors(difficulty: Array) -> list[Array]:
+    """K, or two thin factors with the right one first: it is smooth, so its series is short."""
+    low, high = difficulty.min(), difficulty.max()
+    middle, reach = (low + high) / 2, (high - low) / 2 + 1e-3
+    count = int(34 / math.asinh(math.pi / reach)) + 2  # its poles are π off the real line
+    if 3 * count > len(difficulty):
+        return [np.tanh((difficulty - difficulty[:, None]) / 2)]
+    nodes = chebyshev.chebpts1(count)
+    values = np.tanh((difficulty - middle - reach * nodes[:, None]) / 2)
+    series = np.linalg.solve(chebyshev.chebvander(nodes, count - 1), values)
+    return [series, chebyshev.chebvander((difficulty - middle) / reach, count - 1)]
 
 
 def _right_wrong_by_pair(persons: Counts, thresholds: Array) -> Matrix:

@@ -14,30 +14,28 @@ _PANEL = 1 << 15  # cells that stay in the cache
 _TASK = 1 << 19  # cells that are worth a thread
 _PERSONS_A_BOOKLET = 200
 
+# From a panel of items × persons who passed, and who failed, to a sum over those persons.
+Kernel = Callable[[Array, Array | None], Array]
 
-def sum_over_persons(
-    kernel: Callable[[Any, Array, Array | None], Array],
-    persons: Counts,
-    cells: DenseCells,
-    dtype: type,
-) -> Array:
-    """Add up `kernel(square, passed, failed)` over panels of items × persons, on a few threads.
 
-    `square` says where a panel's items stand in the whole table, and `failed` is None where all
-    was answered. Booklets go one at a time, on their own items.
+def sum_over_persons(kernel: Callable[[Rows], Kernel], persons: Counts, cells: DenseCells) -> Array:
+    """Add up `kernel(items)(passed, failed)` over panels of those items, on a few threads.
+
+    `failed` is None where all was answered. Booklets go one at a time, on their own items.
     """
     n_persons, n_items = cells.shape
     complete = cells.mask is None
-    parts: list[tuple[Any, Rows, Rows]]
+    parts: list[tuple[Any, Rows, Rows, Kernel]]
     if not complete and (sets := cells.answered_sets).max() * _PERSONS_A_BOOKLET < n_persons:
         booklets = np.split(np.argsort(sets, kind="stable"), np.cumsum(np.bincount(sets))[:-1])
         own = ((rows, np.flatnonzero(cells.answered[rows[0]])) for rows in booklets)
-        parts, complete = [(np.ix_(items, items), rows, items) for rows, items in own], True
+        parts, complete = [(np.ix_(at, at), rows, at, kernel(at)) for rows, at in own], True
     else:
-        parts = [(..., rows, slice(None)) for rows in blocks(cells, max(_TASK, 4 * n_items**2))]
+        of_all, size = kernel(slice(None)), max(_TASK, 4 * n_items**2)
+        parts = [(..., rows, slice(None), of_all) for rows in blocks(cells, size)]
 
-    def add_panels(part: tuple[Any, Rows, Rows]) -> Array:
-        square, rows, items = part
+    def add_panels(part: tuple[Any, Rows, Rows, Kernel]) -> Array:
+        _, rows, items, summed = part
         answers = persons.points  # cut it along its memory first
         passed = answers.T[items][:, rows] if answers.flags.f_contiguous else answers[rows].T[items]
         failed = None if complete else cells.answered[rows].T ^ passed
@@ -45,11 +43,10 @@ def sum_over_persons(
         step = max(_PANEL * min(len(parts), 4) // max(len(passed), 1), 4 * len(passed))
         total = np.zeros((len(passed),) * 2)
         for span in (np.s_[:, at : at + step] for at in range(0, passed.shape[1], step)):
-            wrong: Array | None = None if failed is None else failed[span].astype(dtype, order="C")
-            total += kernel(square, passed[span].astype(dtype, order="C"), wrong)
+            total += summed(passed[span], None if failed is None else failed[span])
         return total
 
     table = np.zeros((n_items, n_items))
-    for (square, _, _), total in zip(parts, map_ahead(add_panels, parts), strict=True):
+    for (square, *_), total in zip(parts, map_ahead(add_panels, parts), strict=True):
         table[square] += total
     return table
