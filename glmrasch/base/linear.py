@@ -229,7 +229,7 @@ class Constraints:
 class ParameterMap:
     basis: Basis
     constraints: Constraints
-    start: Array | None = None  # coefficients near the joint maximum, where those are known
+    start: Array | None = None  # coefficients near the maximum, where those are known
 
     def extended(self, count: int) -> ParameterMap:
         """The same, followed by `count` free parameters."""

@@ -31,6 +31,11 @@ def real_product(left: Array, right: Array) -> Array:
     return as_real(left) @ as_real(right.conj()).swapaxes(-1, -2)
 
 
+def real_sums(values: Array) -> Array:
+    """The real part of the sum of each row. NumPy's own sum is slow on short rows."""
+    return (values @ np.ones(values.shape[-1], values.dtype)).real
+
+
 def scale_rows(matrix: Matrix, scale: Array) -> Matrix:
     if isinstance(matrix, np.ndarray):
         return matrix * scale[:, None]

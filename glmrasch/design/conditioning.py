@@ -36,7 +36,9 @@ def standardising(matrix: Matrix, numeric: list[slice]) -> tuple[Matrix, Matrix]
         matrix = matrix @ others + left @ sparse.diags_array(1.0 * varies) @ place
         change = change @ (others + (_rows(own, size).T - _rows(earlier, size).T @ shares) @ place)
         done[span] = True
-    return sparse.csr_array(matrix), sparse.csr_array(change)
+    matrix = sparse.csr_array(matrix)
+    matrix.sort_indices()  # once, and not in each product
+    return matrix, sparse.csr_array(change)
 
 
 def _rows(positions: Array, size: int) -> Matrix:

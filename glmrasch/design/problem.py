@@ -34,7 +34,7 @@ class Problem:
     regression: Regression | None
     spreads: Spreads | None = None
     survey: Survey | None = None
-    start: Array | None = None  # near the joint maximum, if deciding existence went there
+    start: Array | None = None  # near the maximum, if deciding existence went there
 
     @property
     def screened(self) -> Screened:

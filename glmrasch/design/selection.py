@@ -10,7 +10,6 @@ and the item totals.
 from statistics import NormalDist
 
 import numpy as np
-from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.least_squares import Projection
@@ -33,27 +32,31 @@ class _OwnCell:
     """Least squares on an answer's own column and covariates. Arrays are by virtual item."""
 
     def __init__(self, answered: Array, column_of: Array, covariates: Matrix | None) -> None:
-        self._answered, self.column_of, self.covariates = answered, column_of, covariates
+        self.column_of, self.covariates = column_of, covariates
         self.by_column = np.maximum(np.bincount(column_of, answered), 1)
         if covariates is not None:
-            gram, root = Basis(covariates.shape[1]).gram, sparse.diags_array(np.sqrt(answered))
-            sums = indicator(column_of).T @ root @ (root @ covariates)
-            within = gram(root @ covariates) - gram(sparse.diags_array(self.by_column**-0.5) @ sums)
+            gram = Basis(covariates.shape[1]).gram
+            sums = indicator(column_of).T @ scale_rows(covariates, answered)
+            between = gram(scale_rows(sums, self.by_column**-0.5))
+            within = gram(scale_rows(covariates, np.sqrt(answered))) - between
             self.spread = np.sqrt(np.maximum(within.diagonal(), 1e-9))
             self._inverse = np.linalg.pinv(within, 1e-10, hermitian=True)
-            self._centres = sparse.diags_array(1 / self.by_column) @ sums
+            self._centres = scale_rows(sums, 1 / self.by_column)
 
     def column_means(self, sums: Array) -> Array:
         """Of each row of `sums`, which holds a variable's sum over each virtual item's answers."""
-        means = [np.bincount(self.column_of, each) / self.by_column for each in sums]
-        return np.array(means)[:, self.column_of]
+        return (self._column_sums(sums) / self.by_column).take(self.column_of, axis=1)
+
+    def _column_sums(self, sums: Array) -> Array:
+        return np.array([np.bincount(self.column_of, each) for each in sums])
 
     def fitted(self, sums: Array) -> Array:
-        means = self.column_means(sums)
         if self.covariates is None:
-            return means
-        line = (sums - means * self._answered) @ self.covariates @ self._inverse @ self.covariates.T
-        return means + line - self.column_means(line * self._answered)
+            return self.column_means(sums)
+        totals = self._column_sums(sums)
+        slopes = (sums @ self.covariates - totals @ self._centres) @ self._inverse
+        levels = totals / self.by_column - slopes @ self._centres.T
+        return levels.take(self.column_of, axis=1) + slopes @ self.covariates.T
 
     def paired(self, left: Matrix, right: Matrix) -> float:
         """The sum over rows of `fitted(left) @ right`, without forming the fitted values."""

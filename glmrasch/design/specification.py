@@ -14,7 +14,7 @@ from glmrasch.data.table import Data, ScoreTable, as_data, as_responses
 from glmrasch.design.anchors import AnchorsLike
 from glmrasch.design.clusters import require_several_clusters
 from glmrasch.design.existence import refusals
-from glmrasch.design.existence.patterns import rivals_by_pair, rivals_by_score
+from glmrasch.design.existence.patterns import LIKELIHOODS
 from glmrasch.design.existence.screening import screen
 from glmrasch.design.formula_items import FormulaItems
 from glmrasch.design.items import FreeItems, ItemModel
@@ -27,8 +27,6 @@ from glmrasch.design.terms import Terms, term_name
 from glmrasch.design.thresholds import ThresholdModel
 from glmrasch.design.virtual import formula_columns
 from glmrasch.errors import RaschError, listed, quoted
-
-_RIVALS = {"conditional": rivals_by_score, "pairwise": rivals_by_pair}
 
 
 class Specification(Frozen):
@@ -99,7 +97,7 @@ class Specification(Frozen):
         """The problem in which whatever is constant within a person cancels, and is not refused."""
         problem = self.unchecked_given_abilities()
         if len(problem.groups.weight):
-            start = refusals.require_existence(problem.thresholds, _RIVALS.get(likelihood))
+            start = refusals.require_existence(problem.thresholds, LIKELIHOODS.get(likelihood))
             problem = problem if start is None else replace(problem, start=start)
         return problem
 

@@ -19,7 +19,7 @@ from glmrasch.data.responses import Responses
 from glmrasch.data.steps import Steps
 from glmrasch.data.table import ScoreTable
 from glmrasch.design.existence.graphs import find_obstacle, linked_sets
-from glmrasch.design.existence.patterns import rivals_by_score
+from glmrasch.design.existence.patterns import LIKELIHOODS
 from glmrasch.design.existence.refusals import require_existence
 from glmrasch.design.existence.screening import Screened, screen
 from glmrasch.design.items import FreeItems
@@ -225,5 +225,7 @@ def conditional_problem(result: Results) -> Problem:
     fixed = ParameterMap(free.basis, free.constraints.restricted(shifts, np.zeros(len(shifts))))
     thresholds = replace(problem.thresholds, difficulties=fixed)
     return replace(
-        problem, thresholds=thresholds, start=require_existence(thresholds, rivals_by_score)
+        problem,
+        thresholds=thresholds,
+        start=require_existence(thresholds, LIKELIHOODS["conditional"]),
     )

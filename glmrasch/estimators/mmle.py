@@ -31,6 +31,7 @@ from glmrasch.estimators.sandwich import Persons, robust
 _SMALL_SD = 0.05  # below this, look at the boundary
 _ZERO_SD = 1e-3  # below this, rounding hides the curvature in log sd
 _DIVERGED_SD = 30.0
+_SURE = 100.0  # logits
 _FLAT = 20.0  # a standard error of the variance, over 1 + variance, that marks a plateau
 
 
@@ -75,7 +76,8 @@ class MarginalPoint(Point):
         if sample.spread is not None and sds.min() < _ZERO_SD:
             raise NoSpread(int(sds.argmin()))
         self.mean = mean = mean if np.ptp(mean) > 1e-13 else mean[:1]
-        self._sds = sds
+        # One far value of a regressor can make its unit much too large.
+        self._sds, self.unlimited = sds, slice(sample.basis.size, -len(sds))
         self.posteriors = list(sample.quadrature.at(thresholds, mean, sds))
         self.mixture = Mixture(groups.cells, thresholds, [at.piece for at in self.posteriors])
         self.sd, by_group = sample.members @ sds, np.empty((3, len(groups.score)))
@@ -153,7 +155,10 @@ class BoundaryPoint(Point):
     def __init__(self, sample: Sample, params: Array) -> None:
         self.sample, groups = sample, sample.groups
         self.thresholds, mean, _ = sample.unpack(params)
-        self.chances = Chances(groups.cells, mean, self.thresholds)
+        # Further up, every answer is sure to be the highest, and the log-likelihood is linear.
+        near = np.minimum(mean, self.thresholds.max() + _SURE)
+        self._beyond = (mean - near) * (groups.score - groups.cells.highest)
+        self.chances = Chances(groups.cells, near, self.thresholds)
         self.excess, self.reached = groups.score - self.chances.expected, self.chances.reached
         expected = groups.cells.step_sums(self.chances.reached, groups.weight)
         by_slope = (groups.weight * self.excess) @ sample.regressors
@@ -161,7 +166,8 @@ class BoundaryPoint(Point):
 
     @cached_property
     def llf(self) -> float:
-        return self.chances.llf(self.sample.groups, self.thresholds)
+        groups = self.sample.groups
+        return self.chances.llf(groups, self.thresholds) + groups.weight @ self._beyond
 
     def information(self) -> Matrix:
         groups, basis, z = self.sample.groups, self.sample.basis, self.sample.regressors

@@ -31,6 +31,8 @@ class Point:
     safe_step = 0.05
     # After a step up to this long, the old curvature is a better buy than a new one.
     small_step = 0.05
+    # The parameters that may take a step of any length.
+    unlimited = slice(0)
 
     @cached_property
     def llf(self) -> float:
@@ -153,8 +155,11 @@ def climb(
     objective: Callable[[Array], P], model: ParameterMap, start: Array, point: P, step: Array
 ) -> tuple[Array, P]:
     """Take as much of a step as does not lower the likelihood."""
-    reach = model.basis.reach(step)
-    fraction = _LONGEST / max(reach, _LONGEST)
+    reach, fraction = model.basis.reach(step), 1.0
+    if reach > _LONGEST:
+        limited = step.copy()
+        limited[point.unlimited] = 0
+        fraction = _LONGEST / max(model.basis.reach(limited), _LONGEST)
     trial = objective(start + fraction * step)
     while fraction * reach > point.safe_step and not trial.llf >= point.llf:
         fraction /= 2
@@ -162,13 +167,13 @@ def climb(
     return start + fraction * step, trial
 
 
-def exact_step(point: Point, model: ParameterMap) -> Array | None:
-    """Newton's step, unless a pivot of the information is so small as to be mostly rounding."""
-    constraints, information = model.constraints, point.information()
+def exact_step(information: Matrix, gradient: Array, model: ParameterMap) -> Array | None:
+    """Newton's step, unless the information is so near singular as to be mostly rounding."""
+    constraints = model.constraints
     factor = Cholesky(constraints.reduce_square(information))
-    if factor.smallest_pivot() <= 1e-9 * information.diagonal().max():
+    if factor.weakest() <= 1e-9 * information.diagonal().max():
         return None
-    step = constraints.lift(factor.solve(constraints.reduce(point.gradient)))
+    step = constraints.lift(factor.solve(constraints.reduce(gradient)))
     return step if np.isfinite(step).all() else None
 
 

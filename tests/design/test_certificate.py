@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import glmrasch as gr
-from glmrasch.design.existence import graphs, refusals
+from glmrasch.design.existence import graphs, patterns, refusals
 
 
 def small_study(seed, categories):
@@ -36,6 +36,30 @@ def test_the_verdicts_are_those_of_the_linear_programme(monkeypatch, likelihood,
     assert found == [verdict(model, likelihood) for model in models]
     assert found.count("exists") >= 5
     assert sum("no finite estimate" in each for each in found) >= 3
+
+
+@pytest.mark.parametrize("likelihood", ["conditional", "pairwise"])
+@pytest.mark.parametrize("formula", [None, "item + t"])
+def test_so_are_those_of_the_conditional_likelihoods(monkeypatch, likelihood, formula):
+    models = [gr.Rasch(small_study(seed, 4), difficulty=formula) for seed in range(60)]
+    expected = [verdict(model, likelihood) == "exists" for model in models]
+    monkeypatch.setattr(patterns, "_MANY", 0)
+    assert [verdict(model, likelihood) == "exists" for model in models] == expected
+    pairs = zip(models, expected, strict=True)
+    assert sum(expected) >= 5
+    assert any(not exists and verdict(model, "joint") == "exists" for model, exists in pairs)
+
+
+def test_strong_connection_gives_the_verdicts_of_the_proof(monkeypatch):
+    def grouped(seed):
+        wide = gr.simulate(14, 3 + seed % 2, sd=2, seed=seed).to_frame()
+        return gr.Responses(wide, pd.DataFrame({"g": np.arange(14) % 2}, wide.index))
+
+    models = [gr.Rasch(grouped(seed), difficulty="item + item:g") for seed in range(60)]
+    found = [verdict(model, "joint") for model in models]
+    monkeypatch.setattr(graphs, "holds_together", lambda *_: False)
+    assert found == [verdict(model, "joint") for model in models]
+    assert 5 <= found.count("exists") <= 55
 
 
 @pytest.mark.parametrize("method", ["cmle", "mmle"])

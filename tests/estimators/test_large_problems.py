@@ -14,6 +14,7 @@ from glmrasch.design import population
 from glmrasch.estimators import mmle
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels import curvature, given_score, item_pairs, mixture
+from glmrasch.estimators.kernels.posterior import posteriors
 from tests.support import as_sparse, close
 
 MIXED = {f"I{number}": [-0.7, 0.1, 0.6] for number in range(1, 21, 3)}
@@ -132,7 +133,7 @@ def test_the_grid_follows_posteriors_that_move():
         close(point.llf, groups.weight @ marginal - groups.totals @ difficulty, 1e-7)
 
 
-@pytest.mark.parametrize("outlier", [300, 1000])
+@pytest.mark.parametrize("outlier", [300, 1000, 9999])
 def test_a_perfect_score_far_out_on_a_regressor_changes_nothing(outlier):
     rng = np.random.default_rng(0)
     x = rng.normal(size=300)
@@ -144,3 +145,26 @@ def test_a_perfect_score_far_out_on_a_regressor_changes_nothing(outlier):
     )
     close(found.population, rest.population, 1e-7)
     assert found.fit.steps < 40
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_grid_is_fine_enough_for_any_thresholds(seed):
+    rng = np.random.default_rng(seed)
+    steps = Steps(1 + rng.integers(1, [3, 6, 12][seed % 3], rng.choice([2, 10, 60])))
+    thresholds = rng.normal(0, rng.choice([0.3, 1, 3]), steps.size)
+    if seed % 2:  # falling thresholds push the answers to the ends
+        thresholds -= 0.7 * (steps.level_of - steps.for_steps(steps.top) / 2)
+    cells = DenseCells((40, len(steps.top)), rng.random((40, len(steps.top))) < 0.8, steps)
+    score = np.round(cells.highest * np.linspace(0, 1, 40))
+    prior = rng.normal(size=40), np.array([rng.choice([0.2, 1, 4])])
+    (found,), (finer,) = (posteriors(cells, score, thresholds, *prior, each) for each in (1, 4))
+    for name in ("log_marginal", "first", "second"):
+        close(getattr(found, name), getattr(finer, name), 1e-10)
+
+
+@pytest.mark.parametrize("spread", [0, 1, 4])
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_the_sandwich_of_a_long_test_equals_the_sum_over_pairs(spread, missing):
+    data = gr.simulate(150, 240, spread=spread, missing=missing, seed=0)
+    dense, listed = (gr.Rasch(each).fit("pmle") for each in (data, as_sparse(data)))
+    close(dense.fit.cov, listed.fit.cov, 1e-12)

@@ -6,25 +6,33 @@ The statistics are then inside the hull of their possible values, so the likelih
 Where it has none, the steps never get that short. This settles any design, continuous covariates
 included, and the linear programme is left with the data that may have to be refused.
 
-The model must be known to be identified, since along a flat direction a step is mere rounding.
+Along a flat direction a step is mere rounding, so a nearly singular information proves nothing.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import ParameterMap
-from glmrasch.data.counts import ScoreGroups
-from glmrasch.estimators import jmle, mmle
+from glmrasch.data.counts import Counts, ScoreGroups
+from glmrasch.estimators import cmle, jmle, mmle, pmle
+from glmrasch.estimators.kernels.curvature import Curvature
+from glmrasch.estimators.kernels.pair_counts import count_contests
+from glmrasch.estimators.kernels.solving import solver
 from glmrasch.estimators.newton import Point, climb, exact_step
 
-_MOST_STEPS = 12
+_MOST_STEPS = 15
 _SHORT = 0.5
 
 P = TypeVar("P", bound=Point)
+
+
+class Attempt(NamedTuple):
+    witness: Array | None  # coefficients near the maximum, if that is shown to exist
+    step: Array  # the last one, which otherwise points towards any infinite estimates
 
 
 def joint_witness(groups: ScoreGroups, model: ParameterMap) -> Array | None:
@@ -36,7 +44,21 @@ def joint_witness(groups: ScoreGroups, model: ParameterMap) -> Array | None:
         return groups.cells.steps.most * moves
 
     profile = jmle.Profile(groups, model.basis)
-    return _witness(profile, model, jmle.first_guess(groups, model), change)
+    return _witness(profile, model, jmle.first_guess(groups, model), change).witness
+
+
+def score_witness(groups: ScoreGroups, model: ParameterMap, _: Counts) -> Attempt:
+    """The same for CMLE, whose categories are the patterns with one score."""
+    swaps = np.minimum(groups.score, groups.cells.highest - groups.score).max()
+    objective, start = cmle.Conditional(groups, model.basis), jmle.first_guess(groups, model)
+    return _witness(objective, model, start, lambda _, d: swaps * np.ptp(model.basis.apply(d)))
+
+
+def pair_witness(groups: ScoreGroups, model: ParameterMap, persons: Counts) -> Attempt:
+    """The same for PMLE."""
+    objective = partial(pmle.PairPoint, count_contests(persons), model.basis)
+    swaps, start = groups.cells.steps.most, jmle.first_guess(groups, model)
+    return _witness(objective, model, start, lambda _, d: swaps * np.ptp(model.basis.apply(d)))
 
 
 def marginal_witness(groups: ScoreGroups, model: ParameterMap, regressors: Matrix) -> Array | None:
@@ -49,7 +71,7 @@ def marginal_witness(groups: ScoreGroups, model: ParameterMap, regressors: Matri
 
     start = mmle.first_guess(sample, model)[:-1]
     whole = model.extended(regressors.shape[1])
-    return _witness(partial(mmle.BoundaryPoint, sample), whole, start, change)
+    return _witness(partial(mmle.BoundaryPoint, sample), whole, start, change).witness
 
 
 def _witness(
@@ -57,13 +79,19 @@ def _witness(
     model: ParameterMap,
     coefficients: Array,
     change: Callable[[P, Array], float],
-) -> Array | None:
+) -> Attempt:
     """`change` bounds how far a step moves the log odds of any two categories."""
-    point = objective(coefficients)
+    point, step = objective(coefficients), np.zeros(len(coefficients))
     for _ in range(_MOST_STEPS):
-        if (step := exact_step(point, model)) is None:
-            break
-        if change(point, step) < _SHORT:
-            return coefficients + step
+        curvature = point.curvature()
+        if isinstance(curvature, Curvature):  # good enough to climb by, but it proves nothing
+            step = solver(curvature, model)(point.gradient)
+            if not (change(point, step) >= _SHORT and point.gradient @ step > 0):
+                curvature = point.information()
+        if not isinstance(curvature, Curvature):
+            if (exact := exact_step(curvature, point.gradient, model)) is None:
+                break
+            if change(point, step := exact) < _SHORT:
+                return Attempt(coefficients + step, step)
         coefficients, point = climb(objective, model, coefficients, point, step)
-    return None
+    return Attempt(None, step)

@@ -22,7 +22,7 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base.least_squares import null_directions
 from glmrasch.base.matrices import indicator
 from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
-from glmrasch.data.counts import Counts
+from glmrasch.data.counts import Counts, ScoreGroups
 
 Found = TypeVar("Found")
 # Takes rows to their answers on the items and steps that screening has left.
@@ -140,6 +140,18 @@ def find_obstacle(counts: Counts, remaining: Remaining, anchored: Array) -> Obst
         return graph_obstacle(_joined(_graph(part), anchored), len(anchored))
 
     return on_samples(counts, remaining, find)
+
+
+def holds_together(counts: Counts, remaining: Remaining, left: ScoreGroups, linked: Array) -> bool:
+    """Whether each `linked` set is strongly connected: then any identified model has a maximum."""
+    if not ((left.totals > 0) & (left.totals < left.cells.steps.for_steps(left.answered))).all():
+        return False
+
+    def find(part: Counts, _: Rows) -> bool | None:
+        strong = components(_graph(part), "strong")[: len(left.totals)]
+        return len(np.unique(strong)) > len(np.unique(linked)) or None
+
+    return not on_samples(counts, remaining, find)
 
 
 def swap_components(persons: Counts) -> Array:

@@ -7,7 +7,9 @@ of such swaps, which settles nearly all data. Among the changes that are left, a
 proposes one and dynamic programming finds the rivals that refute it, until one stands or none does.
 """
 
+import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -15,15 +17,23 @@ from scipy import sparse
 from glmrasch._typing import Array
 from glmrasch.base.least_squares import null_directions
 from glmrasch.base.linear import ParameterMap
+from glmrasch.base.progress import with_progress
 from glmrasch.data.cells import Cells, Rows, blocks, unflatten
-from glmrasch.data.counts import Counts
+from glmrasch.data.counts import Counts, ScoreGroups
 from glmrasch.design.existence import graphs
+from glmrasch.design.existence.certificate import Attempt, pair_witness, score_witness
+from glmrasch.design.existence.screening import Screened
 from glmrasch.estimators.kernels.pair_counts import count_outcomes
 
 _TOLERANCE = 1e-7
+_MANY = 100  # changes that are left; with more, Newton's method is faster than the programme
 
-# Takes the data to rows whose patterns a likelihood sets against all others with their score.
-Rivals = Callable[[Counts], Counts]
+
+@dataclass(frozen=True)
+class Likelihood:
+    # Takes the data to rows whose patterns it sets against all others with their score.
+    rivals: Callable[[Counts], Counts]
+    witness: Callable[[ScoreGroups, ParameterMap, Counts], Attempt]
 
 
 def rivals_by_score(counts: Counts) -> Counts:
@@ -42,15 +52,23 @@ def rivals_by_pair(counts: Counts) -> Counts:
     return Counts.from_coordinates((len(pairs.count), len(steps.top)), rows, columns, scores, steps)
 
 
+LIKELIHOODS = {
+    "conditional": Likelihood(rivals_by_score, score_witness),
+    "pairwise": Likelihood(rivals_by_pair, pair_witness),
+}
+
+
 def conditional_direction(
-    counts: Counts,
-    remaining: graphs.Remaining,
-    model: ParameterMap,
-    rivals: Rivals,
-) -> Array | None:
-    """A direction in the parameters along which the likelihood does not get worse, if any."""
+    counts: Counts, screened: Screened, model: ParameterMap, likelihood: Likelihood
+) -> tuple[Array | None, Array | None]:
+    """Any direction in the parameters along which the likelihood does not get worse.
+
+    Also returns coefficients near the maximum, if those were what showed that there is none.
+    """
+    attempt: Attempt | None = None
 
     def find(part: Counts, rows: Rows) -> Array | None:
+        nonlocal attempt
         # A group's row does not say which of its answers came from one person.
         persons = part if part.count is None else part.take(np.flatnonzero(part.count == 1))
         strong = graphs.swap_components(persons)
@@ -59,18 +77,39 @@ def conditional_direction(
         moves = model.to_sparse()
         if not (left := null_directions(moves, strong)).size:
             return None
+        is_sample = not isinstance(rows, slice)
         # Where columns have many answers, a larger sample will join them up at less cost.
-        if not isinstance(rows, slice) and counts.cells.lengths.sum() > 50 * counts.cells.shape[1]:
+        if is_sample and counts.cells.lengths.sum() > 50 * counts.cells.shape[1]:
             return left
-        direction = _unrefuted(rivals(part), moves @ left)
-        return None if direction is None else left @ direction
+        searches = [left]
+        if left.shape[1] > _MANY:
+            remaining = screened.remaining
+            attempt = attempt or likelihood.witness(screened.groups, model, remaining(counts))
+            if attempt.witness is not None:
+                return None
+            if is_sample:
+                return left
+            # Look first among the thresholds that Newton's method was still moving.
+            change = model.basis.apply(attempt.step)
+            is_still = np.abs(change - np.median(change)) <= np.ptp(change) / 20
+            merged = np.where(np.isin(strong, strong[is_still]), 0, strong + 1)
+            searches.insert(0, null_directions(moves, merged))
+        rivals = likelihood.rivals(part)
+        for among in searches:
+            if among.size and (direction := _unrefuted(rivals, moves @ among)) is not None:
+                return among @ direction
+        return None
 
-    return graphs.on_samples(counts, remaining, find) if len(model.constraints.free) else None
+    is_fixed = not len(model.constraints.free)
+    direction = None if is_fixed else graphs.on_samples(counts, screened.remaining, find)
+    return direction, attempt.witness if attempt else None
 
 
 def _unrefuted(table: Counts, moves: Array) -> Array | None:
     cuts, rng = np.zeros((0, moves.shape[1])), np.random.default_rng(0)
-    while (direction := _allowed(cuts, rng)) is not None:
+    for _ in with_progress(itertools.count(), "Checking that estimates exist", "rounds"):
+        if (direction := _allowed(cuts, rng)) is None:
+            break
         direction /= np.abs(moves @ direction).max()
         found = [_cuts(table.take(rows), moves, direction) for rows in _pieces(table.cells)]
         if not sum(map(len, found)):

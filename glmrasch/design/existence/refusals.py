@@ -1,5 +1,7 @@
 """Refuse a model that has no finite estimates, naming the cause and the way out."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,13 +10,14 @@ from glmrasch.base.least_squares import null_directions
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.existence import graphs
 from glmrasch.design.existence.certificate import joint_witness, marginal_witness
-from glmrasch.design.existence.patterns import Rivals, conditional_direction
+from glmrasch.design.existence.patterns import Likelihood, conditional_direction
 from glmrasch.design.existence.screening import Screened, screen
 from glmrasch.design.items import ItemModel, standing_out
 from glmrasch.design.problem import Problem
 from glmrasch.design.sharing import OWN
 from glmrasch.design.thresholds import ThresholdModel
 from glmrasch.errors import ExistenceError, counted, listed, quoted
+from glmrasch.estimators.jmle import correction_factor
 
 _MOST_UNRAVELLED = 0.2  # of the persons
 _MOST_SETS = 5  # that a message names
@@ -89,10 +92,10 @@ def _obstructed(obstacle: graphs.Obstacle, items: pd.Index) -> ExistenceError:
     )
 
 
-def require_existence(model: ThresholdModel, rivals: Rivals | None) -> Array | None:
-    """For JMLE and, given the `rivals` of a conditional likelihood, for that.
+def require_existence(model: ThresholdModel, conditional: Likelihood | None) -> Array | None:
+    """For JMLE and, given a `conditional` likelihood, for that.
 
-    Returns coefficients near the joint maximum, if the proof has found them.
+    Returns coefficients near the maximum, if the proof has found them.
     """
     items, screened = model.items, model.screened
     obstacle, kept, steps = None, screened.kept_items, screened.groups.cells.steps
@@ -102,10 +105,15 @@ def require_existence(model: ThresholdModel, rivals: Rivals | None) -> Array | N
         if obstacle and model.sets is None:
             raise _obstructed(obstacle, items.items[kept])
     start = _require_no_direction(model) if obstacle or items.formula else None
-    if rivals and steps.most > 1:
-        direction = conditional_direction(items.counts, screened.remaining, model.map, rivals)
+    if conditional and start is not None:  # without the bias of JMLE
+        constraints = model.map.constraints
+        start = constraints.expand(correction_factor(screened.groups) * start[constraints.free])
+    if conditional and steps.most > 1:
+        started = replace(model.map, start=start)
+        direction, nearer = conditional_direction(items.counts, screened, started, conditional)
         if direction is not None:
             raise _diverging_model(model, direction)
+        start = start if nearer is None else nearer
     return start
 
 
@@ -119,6 +127,8 @@ def _require_no_direction(model: ThresholdModel) -> Array | None:
     if flat.size:
         change = model.map.constraints.lift(flat[:, 0])[: model.n_difficulty]
         raise _unlinked(items.describe(kept, change))
+    if graphs.holds_together(items.counts, screened.remaining, screened.groups, linked):
+        return None
     if (start := joint_witness(screened.groups, model.map)) is not None:
         return start
     direction = graphs.find_direction(items.counts, screened.remaining, moves)

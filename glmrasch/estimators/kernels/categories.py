@@ -125,12 +125,13 @@ def item_curves(steps: Steps, thresholds: Array, abilities: Array) -> tuple[Arra
 
     The abilities are in rising order.
     """
-    if steps.binary and max(-abilities[0], abilities[-1]) > _FAR:
+    if steps.binary and max(-abilities[0], abilities[-1], np.abs(thresholds).max(initial=0)) > _FAR:
         logits = abilities - thresholds[:, None]
         return np.exp(-np.logaddexp(0, -logits)), np.logaddexp(0, logits)
-    if steps.binary:  # items and abilities can change places, which saves a transposition
-        at = Chances(DenseCells((steps.size, len(abilities))), -thresholds, -abilities)
-        return at.mean.copy(), at.log_normaliser  # a view would keep its neighbours alive
+    if steps.binary:
+        odds = np.outer(np.exp(-thresholds), np.exp(abilities))
+        total = odds + 1
+        return np.divide(odds, total, out=odds), np.log(total, out=total)
     at = Chances(DenseCells((len(abilities), len(steps.top)), None, steps), abilities, thresholds)
     return steps.flat(np.asarray(at.reached).transpose(0, 2, 1)), at.log_normaliser.T
 

@@ -24,6 +24,7 @@ from glmrasch.estimators.kernels.mixture import Block, Mixture, Piece, split
 # In standard deviations of the score at the centre. Rounding errors grow as exp(distance² / 2).
 _NEAR, _TOO_FAR = 2.5, 4.0
 _FEW_CELLS = 1 << 12  # up to here, one block with all the centres costs less than one for each
+_TINY = 1e-100
 _NEGLIGIBLE = -40.0  # the log of a term of the inversion
 
 
@@ -122,15 +123,16 @@ def _invert(rows: _Centred, score: Array, thresholds: Array, limit: float) -> tu
 
     chance = np.ascontiguousarray(at.by_category.T)
     factors = _polynomials(chance, powers)  # columns × centres × frequencies
-    size = np.abs(factors)
-    if size.min() == 0:  # φ divides out again, so any tiny value will do
-        factors[size == 0] = size[size == 0] = 1e-100
-    logs = np.log(size)
-    log_size = row_sums(logs)
+    squares = _squared_sizes(factors)
+    if squares.min() < _TINY**2:  # φ divides out again, so any tiny value will do
+        factors[squares < _TINY**2] = _TINY
+        squares = _squared_sizes(factors)
+    logs = np.log(squares)
+    log_size = row_sums(logs) / 2
     # The moments leave out one or two items, which may be what makes a term small.
-    matters = log_size.max(axis=0) - 2 * logs.min(axis=(0, 1)) > _NEGLIGIBLE
+    matters = log_size.max(axis=0) - logs.min() > _NEGLIGIBLE
     kept = np.s_[..., : np.flatnonzero(matters)[-1] + 1]
-    factors, size = factors[kept], size[kept]
+    factors = np.ascontiguousarray(factors[kept])
 
     phase = row_sums(np.arctan2(factors.imag.copy(), factors.real.copy()))
     phase -= score[:, None] * angles[kept]
@@ -143,9 +145,14 @@ def _invert(rows: _Centred, score: Array, thresholds: Array, limit: float) -> tu
 
     reaching = steps.for_steps(chance) * steps.reaching[:, None]
     curves = _polynomials(reaching, powers[kept])
-    curves *= steps.for_steps(factors.conj() * (1 / (size * size)))  # faster than a division
+    curves *= steps.for_steps(np.reciprocal(factors, out=factors))
     piece = Piece(rows.block, weights.reshape(len(score), -1), curves.reshape(steps.size, -1))
     return piece, np.log(score_chance) + log_normaliser - score * rows.centres[rows.which]
+
+
+def _squared_sizes(values: Array) -> Array:
+    parts = np.square(as_real(values))
+    return parts[..., ::2] + parts[..., 1::2]
 
 
 def _polynomials(coefficients: Array, powers: Array) -> Array:

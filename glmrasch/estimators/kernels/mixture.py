@@ -16,7 +16,7 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
-from glmrasch.base.matrices import as_real, indicator, real_product, to_dense
+from glmrasch.base.matrices import as_real, indicator, real_product, real_sums, to_dense
 from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
 from glmrasch.estimators.kernels import item_pairs
 
@@ -112,7 +112,7 @@ class Piece:
         if "means" in vars(self):
             return weight @ self.means
         mass = self.block.cells.steps.for_steps(self.mass(weight))
-        return np.einsum("sn,sn->s", mass, self.curves).real
+        return real_sums(mass * self.curves)
 
     def moment_totals(self, weight: Array, by_node: Array) -> Array:
         """The same, with each node's term multiplied by a real number."""
@@ -239,12 +239,12 @@ class Mixture:
             own = piece.block.cells.steps
             curves = piece.curves
             weighted = own.for_steps(piece.mass(weight[piece.block.rows])) * curves
-            totals = weighted.real @ np.ones(curves.shape[1])
+            totals = real_sums(weighted)
             if steps.most == 1:
-                sums[:, piece.block.steps] += totals, np.einsum("pn,pn->p", weighted, curves).real
+                sums[:, piece.block.steps] += totals, real_sums(weighted * curves)
                 continue
             (one, other), first = own.pairs, steps.first_pair[piece.block.steps]
-            products = np.einsum("pn,pn->p", weighted[one], curves[other]).real
+            products = real_sums(weighted[one] * curves[other])
             sums[:, first[one] + own.level_of[other]] += totals[np.maximum(one, other)], products
         return sums
 

@@ -29,7 +29,8 @@ def sum_over_persons(kernel: Callable[[Rows], Kernel], persons: Counts, cells: D
     if not complete and (sets := cells.answered_sets).max() * _PERSONS_A_BOOKLET < n_persons:
         booklets = np.split(np.argsort(sets, kind="stable"), np.cumsum(np.bincount(sets))[:-1])
         own = ((rows, np.flatnonzero(cells.answered[rows[0]])) for rows in booklets)
-        parts, complete = [(np.ix_(at, at), rows, at, kernel(at)) for rows, at in own], True
+        parts = [(np.ix_(at, at), rows, at, kernel(at)) for rows, at in own if len(at)]
+        complete = True
     else:
         of_all, size = kernel(slice(None)), max(_TASK, 4 * n_items**2)
         parts = [(..., rows, slice(None), of_all) for rows in blocks(cells, size)]

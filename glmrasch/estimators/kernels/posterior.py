@@ -32,6 +32,7 @@ class Grid:
     low: float
     high: float
     information: float
+    centre: float  # of the priors
 
 
 class Posterior:
@@ -55,7 +56,7 @@ class Posterior:
         centre = mean.sum() / len(mean)
         m = (mean - centre) / sd
         low, high = mean.min() - 9 * sd, mean.max() + 9 * sd
-        if last and last.high - last.low < high - low:
+        if last and last.high - last.low < high - low and low < last.centre < high:
             low, high = last.low, last.high
         information = last.information if last else cells.highest.max() / 4
         by_row = np.empty((3, len(score)))
@@ -87,15 +88,17 @@ class Posterior:
                 high + (high - low) / 3 * (highest[-1] > _AT_THE_ENDS),
             )
         used = np.flatnonzero(~(highest < _WORTH_KEEPING))
-        self.grid = Grid(nodes[used[0]] - spacing, nodes[used[-1]], information)
+        self.grid = Grid(nodes[used[0]] - spacing, nodes[used[-1]], information, centre)
         kept = slice(max(used[0] - 1, 0), used[-1] + 2)
+        kept = kept if 4 * len(used) < 3 * count else slice(None)  # or the copy would cost more
+        curves = np.ascontiguousarray(curves[:, kept])
         self.nodes, self._u, self._m = nodes[kept], u[kept], m
         # The floor keeps subnormal numbers, which are slow, out of the products that follow.
         weights = np.maximum(weights[:, kept], -80)
         sums = np.vander(self._u, 5, True).T @ np.exp(weights, out=weights).T
         inverse = 1 / sums[0]
         weights *= inverse[:, None]
-        self.piece, self._powers = Piece(block, weights, curves[:, kept]), sums[1:] * inverse
+        self.piece, self._powers = Piece(block, weights, curves), sums[1:] * inverse
         # The log-likelihood of each row, but for −Σ threshold over the steps that it reached.
         self.log_marginal = peak - m * m / 2 + np.log(sums[0] * (spacing / (sd * _ROOT_TWO_PI)))
         # The means of d = (ability − mean)/sd and of d².

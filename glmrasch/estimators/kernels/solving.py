@@ -44,8 +44,11 @@ class Cholesky:
         values, vectors = np.linalg.eigh(np.nan_to_num(self._dense))
         return np.maximum(np.abs(values), 1e-12 * np.abs(values).max() + 1e-100), vectors
 
-    def smallest_pivot(self) -> float:
-        pivot = 0.0 if self._failed else self._upper.diagonal().min(initial=np.inf) ** 2
+    def weakest(self) -> float:
+        """About the smallest eigenvalue."""
+        if self._failed:
+            return 0.0
+        pivot = lapack.dpocon(self._upper, 1.0)[0] if self._upper.size else np.inf
         if self._sparse is not None and self._sparse.gone.nnz:
             pivot = min(pivot, np.abs(self._sparse.gone.data).max() ** -2)
         return float(pivot)
