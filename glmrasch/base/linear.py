@@ -235,6 +235,10 @@ class ParameterMap:
         """The same, followed by `count` free parameters."""
         return ParameterMap(self.basis, self.constraints.extended(count))  # those have no start
 
+    def stretched(self, coefficients: Array, factor: float = 1.0) -> Array:
+        """Coefficients that obey the constraints, with the free ones multiplied by `factor`."""
+        return self.constraints.expand(factor * coefficients[self.constraints.free])
+
     def nearest(self, difficulty: Array) -> Array:
         """Coefficients that obey the constraints and come near `difficulty` plus a constant."""
         basis, constraints = self.basis, self.constraints

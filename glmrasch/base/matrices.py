@@ -7,6 +7,8 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 
+_STRIP = 128
+
 
 def to_dense(matrix: Matrix) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
@@ -34,6 +36,16 @@ def real_product(left: Array, right: Array) -> Array:
 def real_sums(values: Array) -> Array:
     """The real part of the sum of each row. NumPy's own sum is slow on short rows."""
     return (values @ np.ones(values.shape[-1], values.dtype)).real
+
+
+def mirrored(lower: Array) -> Array:
+    """A lower triangular matrix made symmetric in place, in strips that fit the cache."""
+    diagonal = lower.diagonal().copy()
+    for start in range(0, len(lower), _STRIP):
+        end = start + _STRIP
+        lower[:end, start:end] += lower[start:end, :end].T
+    np.fill_diagonal(lower, diagonal)
+    return lower
 
 
 def scale_rows(matrix: Matrix, scale: Array) -> Matrix:

@@ -58,6 +58,8 @@ class Factor:
         """The values for other rows, with the centring and cut points of the original ones."""
         count, known = len(self.rows), self.rows.reset_index(drop=True)
         new = {name: _like(new_rows[name], column) for name, column in known.items()}
+        if self.code in new and self.values.dtype == float:  # a plain column needs no matching
+            return np.asarray(new[self.code])
         both = pd.concat([known, pd.DataFrame(new)], ignore_index=True)
         numbers = row_ranks(both)
         seen = np.full(numbers.max() + 1, -1)

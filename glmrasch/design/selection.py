@@ -108,9 +108,10 @@ def ability_shifts(
     spread = (weighted * summaries) @ groups.cells.lengths - typical**2 @ answered
 
     scale = spread * (answered @ variance) / answered.sum()  # from points to logits
+    scale[~(scale > 1e-9)] = np.inf
     centred = typical - (typical @ answered / answered.sum())[:, None]
-    unit_shifts = centred * (answered > 0) / np.where(scale > 1e-9, scale, np.inf)[:, None]
-    reach = np.abs(unit_shifts / least).max(axis=1)
+    centred *= answered > 0
+    reach = np.array([np.abs(each / least).max() for each in centred]) / scale
     alarm = np.abs(products) * reach > 1
     if alarm.any():
         noise = _null_variance(groups, residual, variance, summaries, typical)
@@ -124,7 +125,7 @@ def ability_shifts(
             # Two takers of an item each enter the other's hardness, so their terms covary.
             noise[0] += echo**2 / others
         alarm = (np.abs(products) * reach > 1) & (products**2 > critical * noise)
-    return (unit_shifts * products[:, None])[alarm]
+    return centred[alarm] * (products / scale)[alarm, None]
 
 
 def _echo(counts: Counts, own: _OwnCell, expected: Array, squares: Array) -> float:

@@ -90,7 +90,8 @@ class Specification(Frozen):
         regression, absorbed = self.items.beside_abilities(self.ability)
         problem = self._screened(regression, absorbed, keep_extreme_persons=True)
         if len(problem.groups.weight):
-            refusals.require_marginal_existence(problem, equivalent_groups)
+            start = refusals.require_marginal_existence(problem, equivalent_groups)
+            problem = problem if start is None else replace(problem, start=start)
         return problem
 
     def given_abilities(self, likelihood: str = "conditional") -> Problem:

@@ -21,6 +21,9 @@ from glmrasch.estimators.jmle import correction_factor
 
 _MOST_UNRAVELLED = 0.2  # of the persons
 _MOST_SETS = 5  # that a message names
+_ENOUGH_TO_GUESS = 10  # answers to a virtual item
+_ATTENUATION = 1.17  # of a logistic regression that leaves out abilities with an sd of 1
+
 EQUIVALENT_ADVICE = (
     "If the groups of persons are equivalent in ability, as when booklets are handed out at "
     "random, MMLE can fit this: fit('mmle', equivalent_groups=True)."
@@ -106,8 +109,7 @@ def require_existence(model: ThresholdModel, conditional: Likelihood | None) -> 
             raise _obstructed(obstacle, items.items[kept])
     start = _require_no_direction(model) if obstacle or items.formula else None
     if conditional and start is not None:  # without the bias of JMLE
-        constraints = model.map.constraints
-        start = constraints.expand(correction_factor(screened.groups) * start[constraints.free])
+        start = model.map.stretched(start, correction_factor(screened.groups))
     if conditional and steps.most > 1:
         started = replace(model.map, start=start)
         direction, nearer = conditional_direction(items.counts, screened, started, conditional)
@@ -137,21 +139,25 @@ def _require_no_direction(model: ThresholdModel) -> Array | None:
     return None
 
 
-def require_marginal_existence(problem: Problem, equivalent_groups: bool) -> None:
+def require_marginal_existence(problem: Problem, equivalent_groups: bool) -> Array | None:
+    """Returns coefficients near the maximum, if the proof has found better ones than a guess."""
     model, regression = problem.thresholds, problem.regression
     items, screened = model.items, model.screened
     if len(model.map.constraints.free) and not equivalent_groups:
         _require_one_population(items, screened)
     if regression is None and not items.origin.given and (not model.sets or model.sets.name == OWN):
-        return
+        return None
     moves, groups = model.map.to_sparse(), screened.groups
     is_identified = graphs.identifies(groups.cells, moves, problem.regressors)
-    if is_identified and marginal_witness(groups, model.map, problem.regressors) is not None:
-        return
+    start = marginal_witness(groups, model.map, problem.regressors) if is_identified else None
+    if start is not None:
+        if groups.answered.mean() >= _ENOUGH_TO_GUESS:
+            return None
+        return model.map.stretched(start[: model.map.basis.size], _ATTENUATION)
     regressors = regression.regressors if regression else np.ones((items.counts.cells.shape[0], 1))
     direction = graphs.find_marginal_direction(items.counts, screened.remaining, moves, regressors)
     if direction is None:
-        return
+        return None
     of_items, slopes = np.split(direction, [moves.shape[1]])
     if regression and np.ptp(regressors @ slopes) > 1e-6 * np.abs(regressors @ slopes).max():
         raise _diverging(

@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.elimination import eliminate
 from glmrasch.base.linear import Constraints, ParameterMap
+from glmrasch.base.matrices import mirrored
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators.kernels.curvature import Curvature
 
@@ -61,9 +62,7 @@ class Cholesky:
             )
         inverse = self._upper
         if inverse.size:
-            upper = lapack.dpotri(inverse, overwrite_c=True)[0]
-            inverse = np.add(upper, upper.T, order="C")
-            np.fill_diagonal(inverse, upper.diagonal())
+            inverse = mirrored(lapack.dpotri(inverse, overwrite_c=True)[0].T)
         return inverse if self._sparse is None else self._sparse.inverse(inverse)
 
 
