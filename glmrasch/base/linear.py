@@ -49,7 +49,9 @@ class Basis:
 
     def project(self, square: Matrix) -> Array:
         """A square matrix in the thresholds as one in the coefficients."""
-        if self.matrix is not None and sparse.issparse(square):
+        if self.matrix is None:
+            return to_dense(square)
+        if sparse.issparse(square):
             return (self._transposed @ (square @ self.matrix)).toarray()
         return to_dense(self.pull(self.pull(square.T).T))
 
@@ -73,8 +75,8 @@ class Basis:
 
     def gram(self, rows: Matrix) -> Array:
         """`project(rows.T @ rows)`, with no matrix larger than `rows` on the way."""
-        is_narrow = isinstance(rows, np.ndarray) and rows.shape[1] <= min(len(rows), 2 * self.size)
-        if self.matrix is not None and is_narrow:
+        is_narrow = self.matrix is None or rows.shape[1] <= min(rows.shape[0], 2 * self.size)
+        if is_narrow and isinstance(rows, np.ndarray):
             return self.project(rows.T @ rows)
         pulled = self.pull(rows)
         if sparse.issparse(pulled) and 8 * pulled.nnz > pulled.shape[0] * pulled.shape[1]:

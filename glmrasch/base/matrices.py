@@ -79,6 +79,13 @@ def side_by_side(matrices: Sequence[Matrix]) -> Matrix:
     return np.hstack(matrices)
 
 
+def stacked(matrices: Sequence[Matrix]) -> Matrix:
+    """One above the other. All are dense, or all are sparse."""
+    if isinstance(matrices[0], np.ndarray):
+        return np.vstack(matrices)
+    return sparse.csr_array(sparse.vstack(matrices, format="csr"))
+
+
 def indicator(labels: Array, count: int | None = None) -> Matrix:
     """A sparse matrix with a 1 in row i at column `labels[i]`."""
     shape = len(labels), int(labels.max(initial=-1)) + 1 if count is None else count

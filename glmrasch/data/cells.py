@@ -131,7 +131,13 @@ class DenseCells(_WithSteps):
             return count_true(values.T)
         if values.dtype == np.uint8:
             return values.sum(axis=-1, dtype=np.uint32).astype(np.int64)
+        if values.dtype == float:
+            return values @ self._adder
         return values @ np.ones(self.shape[1], values.dtype)
+
+    @cached_property
+    def _adder(self) -> Array:
+        return np.ones(self.shape[1])
 
     def row_products(self, values: Array) -> Array:
         """Products along the rows; `values` must be 1 where nothing was answered."""

@@ -12,6 +12,8 @@ from glmrasch.data.cells import Cells, blocks
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators.kernels.categories import Chances
 
+_CACHED_VALUES = 1 << 16
+
 
 @dataclass(frozen=True, eq=False)
 class Solved:
@@ -21,6 +23,14 @@ class Solved:
     @property
     def ability(self) -> Array:
         return self.chances.ability + self.last_step
+
+
+def in_blocks(cells: Cells) -> list[tuple[slice, Cells]]:
+    """Rows whose chances fit the cache, and yet outnumber the columns that each block sums over."""
+    size = max(_CACHED_VALUES // cells.steps.most, 16 * cells.shape[1])
+    if cells.size <= 4 * size:
+        return [(slice(None), cells)]
+    return [(rows, cells.take(rows)[0]) for rows in blocks(cells, size)]
 
 
 def adjust_extremes(score: Array, highest: Array) -> Array:
@@ -61,6 +71,8 @@ def solve_abilities(
         beyond = 1 + np.log1p(1 / precision.min())  # a wide prior lets an extreme score go further
         low, high = min(low, mean.min()) - beyond, max(high, mean.max()) + beyond
     ability = np.minimum(np.maximum(ability, low), high)
+    # Far from every item the information is so small that rounding sets the step.
+    rounding = 1e-14 * (score + 1)
     for _ in range(200):
         chances = Chances(cells, ability, thresholds)
         excess, slope = score - chances.expected, chances.information
@@ -70,9 +82,8 @@ def solve_abilities(
         if prior:
             excess, slope = excess - precision * (ability - mean), slope + precision
         step = excess / slope
-        # Far from every item the information is so small that rounding sets the step.
-        moving = (np.abs(step) > tolerance) & (np.abs(excess) > 1e-14 * (score + 1))
-        if not moving.any():
+        moving = (np.abs(step) > tolerance) & (np.abs(excess) > rounding)
+        if not np.count_nonzero(moving):
             return Solved(chances, step)
         del chances  # three arrays as large as the data
         low, high = np.where(step > 0, ability, low), np.where(step < 0, ability, high)

@@ -19,6 +19,8 @@ from glmrasch.estimators.sandwich import Persons, robust
 
 
 class ConditionalPoint(Point):
+    negligible_step = 2e-10
+
     def __init__(self, groups: ScoreGroups, basis: Basis, given: GivenScore, near: Chances) -> None:
         self.groups, self.basis, self.given, self._near = groups, basis, given, near
         self.gradient = basis.pull(given.totals(groups.weight) - groups.totals)

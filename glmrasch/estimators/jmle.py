@@ -8,24 +8,58 @@ With one group a person this is model (1) of del Pino et al.; with score groups,
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis, ParameterMap
+from glmrasch.base.matrices import scale_rows, stacked
+from glmrasch.data.cells import Cells
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.estimators.abilities import solve_abilities
+from glmrasch.estimators.abilities import Solved, in_blocks, solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.curvature import Curvature, is_worthwhile, less_abilities
 from glmrasch.estimators.newton import Fit, Maximum, Point, covariance, maximise
 from glmrasch.estimators.sandwich import Persons, robust
 
 
+class _Part:
+    """Some of the groups, at the abilities that suit the thresholds."""
+
+    def __init__(self, solved: Solved, score: Array, weight: Array) -> None:
+        self.chances, self._score, self._weight = solved.chances, score, weight
+        cells, chances = self.chances.cells, self.chances
+        self.by_row = chances.ability, solved.last_step, chances.information, solved.ability
+        # Groups × thresholds: the information that each shares with the ability.
+        self.coupling = cells.step_matrix(chances.coupling)
+        self.expected = cells.step_sums(chances.reached, weight)
+        self.expected += (weight * solved.last_step) @ self.coupling
+
+    @cached_property
+    def within(self) -> Array:
+        return self.chances.step_covariance(self._weight)
+
+    @cached_property
+    def llf(self) -> float:
+        """But for −Σ threshold over the steps that were reached."""
+        at, last_step, information, _ = self.by_row
+        normaliser = self.chances.cells.row_sums(self.chances.log_normaliser)
+        return float(
+            self._weight @ (self._score * at - normaliser + information * last_step**2 / 2)
+        )
+
+    def lightened(self) -> _Part:
+        """With all its sums taken, so that the chances of each answer need not be kept."""
+        _ = self.within, self.llf
+        del self.chances
+        return self
+
+
 class JointPoint(Point):
-    chances: Chances
     ability: Array
-    coupling: Matrix  # groups × thresholds: the information that each shares with the ability
+    coupling: Matrix
+    on_ability: Array  # by group: the information on it
     small_step = 1e-3
 
     def __init__(
@@ -33,46 +67,54 @@ class JointPoint(Point):
     ) -> None:
         self.groups, self.basis = groups, basis
         self.thresholds: Array = basis.apply(coefficients)
-        cells = groups.cells
         # The terms are self-concordant: any Newton step that moves a logit by 1 or less climbs.
-        self.safe_step = 0.5 / cells.steps.most
+        self.safe_step = 0.5 / groups.cells.steps.most
+        self._blocks: list[tuple[slice, Cells]] = last._blocks if last else in_blocks(groups.cells)
         # The abilities need only be as exact as the thresholds: the gradient is corrected to
         # first order for what is left, so Newton's method keeps its rate.
         start, tolerance = None, 0.05
         if last is not None:
             change = self.thresholds - last.thresholds
-            start = last.ability + last.coupling @ change / last.chances.information
+            start = last.ability + last.coupling @ change / last.on_ability
             tolerance = min(tolerance, 1e-10 + np.abs(change).max() / 10)
-        solved = solve_abilities(cells, groups.score, self.thresholds, start, tolerance=tolerance)
-        self.chances, self.ability = solved.chances, solved.ability
-        self.last_step = solved.last_step
-        self.coupling = cells.step_matrix(self.chances.coupling)
-        expected = cells.step_sums(self.chances.reached, groups.weight)
-        expected += (groups.weight * solved.last_step) @ self.coupling
-        self.gradient = basis.pull(expected - groups.totals)
+
+        def part(rows: slice, cells: Cells) -> _Part:
+            score, own = groups.score[rows], None if start is None else start[rows]
+            solved = solve_abilities(cells, score, self.thresholds, own, tolerance=tolerance)
+            return _Part(solved, score, groups.weight[rows])
+
+        if len(self._blocks) == 1:
+            self._parts = [whole := part(*self._blocks[0])]
+            self.chances, by_row, self.coupling = whole.chances, whole.by_row, whole.coupling
+        else:
+            self._parts = [part(*block).lightened() for block in self._blocks]
+            by_row = tuple(np.hstack([each.by_row for each in self._parts]))
+            self.coupling = stacked([vars(each).pop("coupling") for each in self._parts])
+        self._at, self.last_step, self.on_ability, self.ability = by_row
+        self.gradient = basis.pull(sum((p.expected for p in self._parts), -groups.totals))
 
     @cached_property
-    def llf_at_chances(self) -> float:
-        return self.chances.llf(self.groups, self.thresholds)
+    def chances(self) -> Chances:
+        return Chances(self.groups.cells, self._at, self.thresholds)
 
     @cached_property
     def llf(self) -> float:
-        gain = self.chances.information * self.last_step**2 / 2
-        return self.llf_at_chances + float(self.groups.weight @ gain)
+        return sum(part.llf for part in self._parts) - float(self.groups.totals @ self.thresholds)
+
+    @property
+    def _within(self) -> Array:
+        return reduce(np.add, (part.within for part in self._parts))
 
     def information(self) -> Array:
-        cells, weight, chances = self.groups.cells, self.groups.weight, self.chances
-        scaled = chances.coupling * cells.by_row(np.sqrt(weight / chances.information))
-        return chances.item_information(weight, self.basis) - self.basis.gram(
-            cells.step_matrix(scaled)
-        )
+        scaled = scale_rows(self.coupling, np.sqrt(self.groups.weight / self.on_ability))
+        steps = self.groups.cells.steps
+        return steps.project_pairs(self._within, self.basis) - self.basis.gram(scaled)
 
     def curvature(self) -> Array | Curvature:
-        cells, weight, chances = self.groups.cells, self.groups.weight, self.chances
+        cells, share = self.groups.cells, self.groups.weight / self.on_ability
         if not is_worthwhile(cells, self.basis):
             return self.information()
-        within, share = chances.step_covariance(weight), weight / chances.information
-        return less_abilities(cells, within, self.coupling, share, self.basis)
+        return less_abilities(cells, self._within, self.coupling, share, self.basis)
 
 
 class Profile:
@@ -114,8 +156,9 @@ def maximum(groups: ScoreGroups, model: ParameterMap) -> Maximum[JointPoint]:
 def fit(groups: ScoreGroups, model: ParameterMap, persons: Persons | None = None) -> Fit:
     best = maximum(groups, model)
     point = best.point
-    naive = covariance(point.information(), model)
-    cov = robust(naive, persons, groups.cells, point.chances.reached, model.basis)
+    cov = covariance(point.information(), model)
+    if persons:
+        cov = robust(cov, persons, groups.cells, point.chances.reached, model.basis)
     return Fit(best.coefficients, cov, point.llf, best.steps, point.ability)
 
 

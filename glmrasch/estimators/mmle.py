@@ -66,7 +66,7 @@ class MarginalPoint(Point):
     """With d = (ability − mean)/sd, the complete-data scores are P(x ≥ h) − [x ≥ h] for a
     threshold, regressors × d/sd for the slopes, and d² − 1 for log sd."""
 
-    small_step = 0.02
+    small_step, negligible_step = 0.02, 2e-10
 
     def __init__(self, sample: Sample, params: Array) -> None:
         self.sample, groups = sample, sample.groups

@@ -18,7 +18,6 @@ from glmrasch.estimators.kernels.solving import Cholesky, Solver, solver, update
 
 # Steps are measured in logits.
 _CONVERGED = 2e-11  # the error left after the last step
-_UNMOVED = 2e-10  # after a last step this short, the point need not be worked out again
 _LONGEST = 3.0
 _MOST_STEPS = 200
 
@@ -31,6 +30,8 @@ class Point:
     safe_step = 0.05
     # After a step up to this long, the old curvature is a better buy than a new one.
     small_step = 0.05
+    # After a last step shorter than this, the point stands for the maximum as it is.
+    negligible_step = 0.0
     # The parameters that may take a step of any length.
     unlimited = slice(0)
 
@@ -133,7 +134,7 @@ def _iterate(
         left = reach if slow or previous == np.inf else reach * max(reach / previous, 1e-4)
         if left < converged or stalled:
             coefficients = coefficients + step
-            point = point if reach < _UNMOVED else objective(coefficients)
+            point = point if reach < point.negligible_step else objective(coefficients)
             return Maximum(coefficients, point, steps)
 
         before = coefficients, point.gradient

@@ -24,7 +24,7 @@ from glmrasch.estimators.sandwich import Persons, sandwich
 
 
 class PairPoint(Point):
-    small_step = 1e-3
+    small_step, negligible_step = 1e-3, 2e-10
 
     def __init__(self, contests: Contests, basis: Basis, coefficients: Array) -> None:
         self.contests, self.basis = contests, basis

@@ -5,7 +5,7 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.design.existence.screening import LIMIT_BY_STATUS, extreme_status
 from glmrasch.design.problem import Problem
-from glmrasch.estimators.abilities import ability_variances, solve_abilities
+from glmrasch.estimators.abilities import ability_variances, in_blocks, solve_abilities
 from glmrasch.estimators.kernels.posterior import expected_abilities
 from glmrasch.estimators.newton import Fit
 
@@ -29,7 +29,10 @@ def group_abilities(problem: Problem, fit: Fit) -> tuple[Array, Array, Array]:
     ability, measured = LIMIT_BY_STATUS[status], np.flatnonzero(status[kept] == 0)
     if len(measured):
         cells = cells if len(measured) == len(score) else cells.take(measured)[0]
-        solved = solve_abilities(cells, score[measured], thresholds, fit.ability)
-        ability[status == 0] = solved.ability
-        variance[status == 0] = ability_variances(cells, solved.chances, basis, fit.cov)
+        places, score = np.flatnonzero(status == 0), score[measured]
+        for rows, part in in_blocks(cells):
+            start = None if fit.ability is None else fit.ability[rows]
+            solved = solve_abilities(part, score[rows], thresholds, start)
+            ability[places[rows]] = solved.ability
+            variance[places[rows]] = ability_variances(part, solved.chances, basis, fit.cov)
     return ability, variance, status

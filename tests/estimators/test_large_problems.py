@@ -11,7 +11,7 @@ from glmrasch.base.linear import Basis
 from glmrasch.data.cells import DenseCells
 from glmrasch.data.steps import Steps
 from glmrasch.design import population
-from glmrasch.estimators import mmle
+from glmrasch.estimators import abilities, mmle
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels import curvature, given_score, item_pairs, mixture
 from glmrasch.estimators.kernels.posterior import posteriors
@@ -33,6 +33,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(mixture, "_CACHED_ROWS", 70)
     monkeypatch.setattr(mixture, "_CACHED_CELLS", 40)
     monkeypatch.setattr(given_score, "_FEW_CELLS", 0)
+    monkeypatch.setattr(abilities, "_CACHED_VALUES", 0)
     monkeypatch.setattr(item_pairs, "_LARGEST_SQUARE", 0)
     monkeypatch.setattr(linear, "_SMALL", 0)
     for module in (least_squares, linear, curvature, mmle):

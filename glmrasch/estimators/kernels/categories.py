@@ -57,7 +57,7 @@ class Chances:
         """The stack of P(x ≥ h)."""
         return self.mean[None] if self.cells.steps.binary else tail_sums(self.by_category[1:])
 
-    @cached_property
+    @property
     def _deviations(self) -> Array:
         return np.subtract.outer(self.cells.steps.scores, self.mean)
 

@@ -20,6 +20,7 @@ from glmrasch.data.steps import Steps
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.curvature import Curvature
 
+_FEW_LINKS = 2000
 _DIRECT_SOLVE = 500  # coefficients; past this, steps are by conjugate gradients
 
 
@@ -110,7 +111,7 @@ class Contests:
 
     def by_threshold(self, of_first: Array, of_second: Array) -> Array:
         sums = np.bincount(self.second, of_second, self.n_thresholds)
-        if not self.is_table:
+        if not self.is_table or len(of_first) < _FEW_LINKS:
             return sums + np.bincount(self.first, of_first, self.n_thresholds)
         # bincount is slow on sorted labels, since each addition waits for the last.
         sums[self._leaders] += np.add.reduceat(of_first, self._starts[self._leaders])
