@@ -6,7 +6,7 @@ from scipy.linalg import lapack
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.elimination import WORTHWHILE, eliminate
-from glmrasch.base.linear import Basis
+from glmrasch.base.linear import Basis, ParameterMap
 from glmrasch.base.matrices import (
     indicator,
     quadratic_forms,
@@ -66,6 +66,19 @@ def null_directions(matrix: Matrix, labels: Array | None = None) -> Array:
         gram = Basis(size).gram
         null = _null_space(gram(unit) if means is None else gram(unit) - gram(means.T @ unit))
     return np.where(np.abs(null) < 1e-9, 0, null) / length[:, None]
+
+
+def flat_directions(model: ParameterMap, labels: Array | None = None) -> Array:
+    """`null_directions` of the map from the free parameters, which a tie could make dense."""
+    matrix, constraints = model.basis.to_sparse(), model.constraints
+    null = null_directions(matrix, labels)
+    if null.size and len(constraints.tied):
+        length = unit_columns(matrix)[1]
+        unit, rows = np.linalg.qr(null * length[:, None])[0], constraints.rows()
+        rows = unit_columns((rows @ sparse.diags_array(1 / length)).T)[0].T
+        unit = unit @ _null_space((gaps := rows @ unit).T @ gaps)
+        null = np.where(np.abs(unit) < 1e-9, 0, unit) / length[:, None]
+    return null[constraints.free]
 
 
 def _null_space(gram: Array) -> Array:

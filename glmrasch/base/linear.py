@@ -16,7 +16,7 @@ from scipy.linalg import blas
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.elimination import WORTHWHILE
-from glmrasch.base.matrices import indicator, scale_rows, side_by_side, to_dense, unit_columns
+from glmrasch.base.matrices import indicator, scale_rows, to_dense, unit_columns
 from glmrasch.base.threads import map_ahead
 
 _TINY = 48  # coefficients
@@ -149,12 +149,15 @@ class Constraints:
         offset[tied] = solved[:, -1]
         return cls(offset, free, tied, -solved[:, free])
 
+    def rows(self) -> Matrix:
+        """The constraints as `rows @ coefficients = offset[tied]`."""
+        tied, free = (indicator(each, len(self.offset)) for each in (self.tied, self.free))
+        return tied - sparse.csr_array(self.ties) @ free
+
     def restricted(self, rows: Matrix, values: Array) -> Constraints:
         """These constraints, and `rows @ coefficients = values` as `solving` takes it."""
-        own = np.zeros((len(self.tied), len(self.offset)))
-        own[np.arange(len(own)), self.tied], own[:, self.free] = 1, -self.ties
-        system = np.vstack([own, to_dense(rows)]), np.append(self.offset[self.tied], values)
-        return Constraints.solving(*system)
+        both = np.vstack([self.rows().toarray(), to_dense(rows)])
+        return Constraints.solving(both, np.append(self.offset[self.tied], values))
 
     def expand(self, params: Array) -> Array:
         return self.offset + self.lift(params)
@@ -237,6 +240,16 @@ class ParameterMap:
         """The same, followed by `count` free parameters."""
         return ParameterMap(self.basis, self.constraints.extended(count))  # those have no start
 
+    def beside(self, columns: Matrix) -> ParameterMap:
+        """With further rows below the thresholds, which are `columns @` further free parameters."""
+        both = sparse.block_diag([self.basis.to_sparse(), sparse.csr_array(columns)], format="csr")
+        basis = Basis(both.shape[1], sparse.csr_array(both))
+        return ParameterMap(basis, self.constraints.extended(columns.shape[1]))
+
+    def moves(self, params: Array) -> Array:
+        """The change in the thresholds for a change in the free parameters."""
+        return self.basis.apply(self.constraints.lift(params))
+
     def stretched(self, coefficients: Array, factor: float = 1.0) -> Array:
         """Coefficients that obey the constraints, with the free ones multiplied by `factor`."""
         return self.constraints.expand(factor * coefficients[self.constraints.free])
@@ -264,11 +277,19 @@ class ParameterMap:
         return Basis(self.basis.size).gram(matrix) - np.outer(sums, sums) / matrix.shape[0]
 
     def _roughly_nearest(self, gap: Array) -> Array:
-        from scipy.sparse.linalg import lsqr
+        from scipy.sparse.linalg import LinearOperator, lsqr
 
-        design = side_by_side([self.to_sparse(), np.ones((len(gap), 1))])
-        unit, length = unit_columns(design)
-        return (lsqr(unit, gap, atol=1e-4, btol=1e-4, iter_lim=200)[0] / length)[:-1]
+        length = unit_columns(self.basis.matrix)[1][self.constraints.free]
+
+        def times(params: Array) -> Array:
+            moves = self.moves(params / length)
+            return moves - moves.mean()
+
+        def transposed(values: Array) -> Array:
+            return self.constraints.reduce(self.basis.pull(values - values.mean())) / length
+
+        design = LinearOperator((len(gap), len(length)), times, transposed, dtype=float)
+        return lsqr(design, gap - gap.mean(), atol=1e-4, btol=1e-4, iter_lim=200)[0] / length
 
     def to_sparse(self) -> Matrix:
         """W itself."""

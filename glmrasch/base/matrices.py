@@ -1,6 +1,6 @@
 """Small operations on matrices, which may be dense or sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -8,6 +8,7 @@ from scipy import sparse
 from glmrasch._typing import Array, Matrix
 
 _STRIP = 128
+_WORTH_LOOKING_UP = 1 << 17
 
 
 def to_dense(matrix: Matrix) -> Array:
@@ -115,11 +116,43 @@ def row_products(fast: Matrix, slow: Matrix) -> Matrix:
     return sparse.csr_array(entries, (len(lengths), fast.shape[1] * slow.shape[1]))
 
 
+def alike_in_length(lengths: Array, depth: int, size: int) -> Iterator[Array]:
+    """Batches of rows that need little padding.
+
+    In each, rows × length × the greater of the length and `depth` is about `size`.
+    """
+    kind = np.log(np.maximum(lengths, 1)) // 0.2
+    order = np.argsort(kind, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(kind[order])) + 1) if len(order) else ():
+        length = int(lengths[rows].max())
+        count = len(rows) * length * max(length, depth) // size + 1
+        yield from np.array_split(rows, min(count, len(rows)))
+
+
 def quadratic_forms(rows: Matrix, square: Array) -> Array:
     """The diagonal of `rows @ square @ rows.T`, a block of rows at a time."""
-    step = (1 << 20) // max(len(square), 1) + 1
-    parts = (rows[at : at + step] for at in range(0, rows.shape[0], step))
-    return np.concatenate([np.ravel((part * (part @ square)).sum(axis=1)) for part in parts])
+    forms, step = np.zeros(rows.shape[0]), (1 << 20) // max(len(square), 1) + 1
+    left = np.arange(len(forms))
+    if sparse.issparse(rows) and len(forms) * len(square) > _WORTH_LOOKING_UP:
+        rows = rows.tocsr()
+        lengths = np.diff(rows.indptr)
+        short, left = (np.flatnonzero((16 * lengths < len(square)) == kind) for kind in (1, 0))
+        for some in alike_in_length(lengths[short], 1, 1 << 17):
+            forms[short[some]] = _by_looking_up(rows[short[some]], square)
+    for at in range(0, len(left), step):
+        part = rows if len(left) == len(forms) <= step else rows[left[at : at + step]]
+        forms[left[at : at + step]] = np.ravel((part * (part @ square)).sum(axis=1))
+    return forms
+
+
+def _by_looking_up(rows: Matrix, square: Array) -> Array:
+    """From the few entries of `square` that each sparse row meets."""
+    lengths = np.diff(rows.indptr)
+    is_entry = np.arange(lengths.max()) < lengths[:, None]
+    values, columns = np.zeros(is_entry.shape), np.zeros(is_entry.shape, np.intp)
+    values[is_entry], columns[is_entry] = rows.data, rows.indices
+    met = square[columns[:, :, None], columns[:, None]]
+    return np.einsum("ri,ri->r", np.einsum("rij,rj->ri", met, values), values)
 
 
 def unit_columns(matrix: Matrix) -> tuple[Matrix, Array]:

@@ -144,8 +144,8 @@ class DenseCells(_WithSteps):
         return values.prod(axis=-1)
 
     def column_sums(self, values: Array, weights: Array | None = None) -> Array:
-        if weights is not None:
-            return weights @ values
+        if weights is not None:  # a product is slow on one row
+            return weights @ values if len(weights) != 1 else weights[0] * values[..., 0, :]
         return count_true(values) if values.dtype == bool else values.sum(axis=0)
 
     def matrix(self, values: Array) -> Matrix:

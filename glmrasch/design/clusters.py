@@ -3,12 +3,13 @@
 That cluster's gradient is then zero, and the standard error would be far too small.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from glmrasch._typing import Array, Matrix
-from glmrasch.base.least_squares import null_directions
+from glmrasch._typing import Array
+from glmrasch.base.least_squares import flat_directions, null_directions
 from glmrasch.design.existence.graphs import linked_sets
 from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError, quoted
@@ -26,7 +27,7 @@ def require_several_clusters(problem: Problem, marginal: bool) -> None:
         )
     if persons.counts.cells.complete and not problem.reads_persons:
         return
-    unknown = partial(_unidentified, problem, persons, problem.map.to_sparse(), marginal)
+    unknown = partial(_unidentified, problem, persons, marginal)
     with_all, pending = unknown(np.arange(len(cluster))), [np.unique(cluster)]
     # By halves: where the rest can do without many clusters, it can do without each.
     while pending:
@@ -43,15 +44,14 @@ def require_several_clusters(problem: Problem, marginal: bool) -> None:
             pending.append(some)
 
 
-def _unidentified(
-    problem: Problem, persons: Persons, moves: Matrix, marginal: bool, chosen: Array
-) -> int:
+def _unidentified(problem: Problem, persons: Persons, marginal: bool, chosen: Array) -> int:
     """The number of directions that some of the persons in the fit say nothing about."""
     cells, count = persons.counts.cells.take(chosen)[0], 0
-    if moves.shape[1]:
+    if len(problem.map.constraints.free):
         answered = cells.column_sums(cells.answered)[cells.steps.column_of] > 0
         linked = linked_sets(cells)[cells.steps.column_of][answered]
-        count += null_directions(moves[answered], None if marginal else linked).shape[1]
+        model = replace(problem.map, basis=problem.map.basis.of_rows(np.flatnonzero(answered)))
+        count += flat_directions(model, None if marginal else linked).shape[1]
     if problem.regression:
         count += null_directions(problem.regression.regressors[problem.kept_rows[chosen]]).shape[1]
     if (spread := problem.spread) is not None:

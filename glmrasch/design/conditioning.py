@@ -6,10 +6,12 @@ those earlier columns out of it changes the coefficients but not the model.
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.least_squares import Projection
-from glmrasch.base.matrices import to_dense
+from glmrasch.base.linear import Basis
+from glmrasch.base.matrices import scale_rows, to_dense, unit_columns
 
 # A share of a column is taken out only when it dwarfs what is left, which keeps columns sparse.
 _DWARFS = 10.0
@@ -19,26 +21,42 @@ _ROUNDING = 1e-10
 
 def standardising(matrix: Matrix, numeric: list[slice]) -> tuple[Matrix, Matrix]:
     """`matrix @ change` and the triangular `change`, given the columns of each numeric term."""
-    size = matrix.shape[1]
+    size, matrix = matrix.shape[1], sparse.csr_array(matrix)
     change, done = sparse.csr_array(sparse.eye_array(size)), np.ones(size, dtype=bool)
     for span in numeric:
         done[span] = False
+    is_numeric = ~done
+    stands_apart = _stands_apart(matrix, done) if len(numeric) > 2 else done.copy()
     for span in numeric:
         earlier, own = np.flatnonzero(done), np.arange(size)[span]
+        done[span] = True
+        if stands_apart[span].all():
+            continue
         before, columns = matrix[:, earlier], matrix[:, own]
-        shares = sparse.csr_array(_large_shares(before, columns))
+        if not (shares := sparse.csr_array(_large_shares(before, columns))).nnz:
+            continue
         left = columns - before @ shares
         varies = _lengths(left) > _ROUNDING * _lengths(columns)
-        # Powers of two scale without rounding.
-        scale = np.ldexp(1.0, -np.frexp(to_dense(abs(left).max(axis=0)).ravel())[1])
-        place = sparse.diags_array(scale) @ _rows(own, size)
-        others = sparse.diags_array(1.0 * ~np.isin(np.arange(size), own))
-        matrix = matrix @ others + left @ sparse.diags_array(1.0 * varies) @ place
-        change = change @ (others + (_rows(own, size).T - _rows(earlier, size).T @ shares) @ place)
-        done[span] = True
-    matrix = sparse.csr_array(matrix)
+        place, others = _rows(own, size), sparse.diags_array(1.0 * ~np.isin(np.arange(size), own))
+        matrix = matrix @ others + left @ scale_rows(place, 1.0 * varies)
+        change = change - change @ _rows(earlier, size).T @ shares @ place
+    # Powers of two scale without rounding.
+    matrix, largest = sparse.csr_array(matrix), np.zeros(size)
+    np.maximum.at(largest, matrix.indices, np.abs(matrix.data))
+    scale = sparse.diags_array(np.where(is_numeric, np.ldexp(1.0, -np.frexp(largest)[1]), 1))
+    matrix = sparse.csr_array(matrix @ scale)
     matrix.sort_indices()  # once, and not in each product
-    return matrix, sparse.csr_array(change)
+    return matrix, sparse.csr_array(change @ scale)
+
+
+def _stands_apart(matrix: Matrix, fixed: Array) -> Array:
+    """By column, whether it is plain that the `fixed` ones and those before it dwarf nothing."""
+    before, (columns, _) = matrix[:, fixed], unit_columns(matrix[:, ~fixed])
+    explained = to_dense(columns.T @ before) @ Projection(before).coefficients(columns)
+    gram = Basis(columns.shape[1]).gram(columns) - explained + 1e-9 * np.eye(columns.shape[1])
+    (factor, failed), apart = lapack.dpotrf(gram), fixed.copy()
+    apart[~fixed] = (factor.diagonal() > 2 / _DWARFS) & (not failed)
+    return apart
 
 
 def _rows(positions: Array, size: int) -> Matrix:

@@ -109,7 +109,7 @@ class MarginalPoint(Point):
         return _bordered(self.mixture.within_less_between(weight, basis), *self._border[:2])
 
     def curvature(self) -> Matrix | Curvature:
-        """On sparse data the curves are taken as straight over each posterior."""
+        """With many coefficients the curves are taken as straight over each posterior."""
         groups, basis = self.sample.groups, self.sample.basis
         if self.sample.items_known or not is_worthwhile(groups.cells, basis):
             return self.information()

@@ -12,8 +12,9 @@ import numpy as np
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
 from glmrasch.base.matrices import indicator, scale_rows, side_by_side, to_dense
+from glmrasch.base.progress import with_progress
 from glmrasch.base.threads import map_ahead
-from glmrasch.data.cells import Cells, Stack, blocks
+from glmrasch.data.cells import Cells, DenseCells, Stack
 from glmrasch.data.counts import Counts
 
 # From the positions of some persons to their gradients, one in each row.
@@ -39,8 +40,13 @@ def sandwich(naive: Array, meat: Array) -> Array:
     return (cov + cov.T) / 2
 
 
-def outer_products(persons: Persons, gradients: Gradients, at_once: int = 1 << 20) -> Array:
-    """Σ gg' over the clusters, taking about `at_once` cells of the responses at a time."""
+def outer_products(
+    persons: Persons, gradients: Gradients, at_once: int = 1 << 20, cost: Array | None = None
+) -> Array:
+    """Σ gg' over the clusters, taking persons who `cost` about `at_once` at a time.
+
+    By default a person costs their cell values.
+    """
     cells, cluster = persons.counts.cells, persons.cluster
     # Without clusters to keep together, a piece has few items if its persons share a booklet.
     order = np.argsort(cells.answered_sets if cluster is None else cluster, kind="stable")
@@ -57,8 +63,13 @@ def outer_products(persons: Persons, gradients: Gradients, at_once: int = 1 << 2
         sums, ends = indicator(local).T.tocsr() @ found, np.unique([0, len(labels) - 1])
         return gram(sums[1:-1]), labels[ends], to_dense(sums[ends])
 
+    if cost is None:
+        cost = (
+            np.full(len(order), cells.shape[1]) if isinstance(cells, DenseCells) else cells.lengths
+        )
+    pieces = np.split(order, np.flatnonzero(np.diff(np.cumsum(cost[order]) // max(at_once, 1))) + 1)
     total, labels, ends = np.zeros(()), [], []
-    for inner, *edge in map_ahead(summed, (order[rows] for rows in blocks(cells, at_once))):
+    for inner, *edge in with_progress(map_ahead(summed, pieces), "Standard errors", "blocks"):
         total = total + inner
         labels.append(edge[0])
         ends.append(edge[1])

@@ -19,7 +19,8 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
-from glmrasch.base.least_squares import null_directions
+from glmrasch.base.least_squares import flat_directions
+from glmrasch.base.linear import ParameterMap
 from glmrasch.base.matrices import indicator
 from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
 from glmrasch.data.counts import Counts, ScoreGroups
@@ -181,20 +182,21 @@ def linked_sets(cells: Cells) -> Array:
     return components(graph, "weak")[: cells.shape[1]]
 
 
-def identifies(cells: Cells, moves: Matrix, regressors: Matrix) -> bool:
+def identifies(cells: Cells, model: ParameterMap, regressors: Matrix) -> bool:
     """Whether every change of the parameters and slopes moves the log odds of some answer."""
     linked = linked_sets(cells)
     of_row = cells.weighted_lengths(linked) // np.maximum(cells.lengths, 1)
-    both = sparse.csr_array(sparse.block_diag([moves, sparse.csr_array(regressors)], format="csr"))
-    return not null_directions(both, np.append(linked[cells.steps.column_of], of_row)).size
+    labels = np.append(linked[cells.steps.column_of], of_row)
+    return not flat_directions(model.beside(regressors), labels).size
 
 
-def graph_direction(graph: Matrix, moves: Matrix) -> Array | None:
-    """A v ≠ 0 such that `moves @ v` falls along no edge. Nodes beyond its rows move freely."""
-    n_nodes, n_params = moves.shape
-    if not n_params:
+def graph_direction(graph: Matrix, model: ParameterMap) -> Array | None:
+    """A change of the free parameters that falls along no edge. Further nodes move freely."""
+    moves, constraints = model.basis.to_sparse(), model.constraints
+    n_nodes, size = moves.shape
+    if not len(constraints.free):
         return None
-    flat = null_directions(moves, components(graph, "weak")[:n_nodes])
+    flat = flat_directions(model, components(graph, "weak")[:n_nodes])
     if flat.size:
         return flat[:, 0]
     # Such a change is constant on each strong component, so only the edges between them count.
@@ -207,32 +209,31 @@ def graph_direction(graph: Matrix, moves: Matrix) -> Array | None:
 
     n_levels = strong.max() + 1
     rises = indicator(edges[:, 1], n_levels) - indicator(edges[:, 0], n_levels)
-    rises = sparse.hstack([sparse.csr_array((len(edges), n_params)), rises], format="csr")
-    total_rise = rises.sum(axis=0)
+    rises = sparse.hstack([sparse.csr_array((len(edges), size)), rises], format="csr")
+    total_rise, levels = rises.sum(axis=0), indicator(strong[:n_nodes], n_levels)
+    equations = sparse.block_array([[moves, -levels], [constraints.rows(), None]])
     best = linprog(
         -total_rise,
         A_ub=sparse.vstack([-rises, sparse.csr_array(total_rise[None])]),
         b_ub=np.append(np.zeros(len(edges)), 1),
-        A_eq=sparse.hstack([moves, -indicator(strong[:n_nodes], n_levels)]),
-        b_eq=np.zeros(n_nodes),
+        A_eq=equations,
+        b_eq=np.zeros(equations.shape[0]),
         bounds=(None, None),
     )
-    return best.x[:n_params] if best.success and best.fun < -0.5 else None
+    return best.x[constraints.free] if best.success and best.fun < -0.5 else None
 
 
-def find_direction(counts: Counts, remaining: Remaining, moves: Matrix) -> Array | None:
+def find_direction(counts: Counts, remaining: Remaining, model: ParameterMap) -> Array | None:
     """A direction in the parameters along which the joint likelihood does not get worse."""
-    return on_samples(counts, remaining, lambda part, _: graph_direction(_graph(part), moves))
+    return on_samples(counts, remaining, lambda part, _: graph_direction(_graph(part), model))
 
 
 def find_marginal_direction(
-    counts: Counts, remaining: Remaining, moves: Matrix, regressors: Matrix
+    counts: Counts, remaining: Remaining, model: ParameterMap, regressors: Matrix
 ) -> Array | None:
     """The same for MMLE, where each row's ability moves with its `regressors`."""
 
     def find(part: Counts, rows: Rows) -> Array | None:
-        both = sparse.block_diag([moves, sparse.csr_array(regressors[rows])])
-        graph = _through_rows(*_sides(part))
-        return graph_direction(graph, sparse.csr_array(both))
+        return graph_direction(_through_rows(*_sides(part)), model.beside(regressors[rows]))
 
     return on_samples(counts, remaining, find)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from glmrasch._typing import Array
-from glmrasch.base.least_squares import null_directions
+from glmrasch.base.least_squares import flat_directions, null_directions
 from glmrasch.base.linear import ParameterMap
 from glmrasch.base.progress import with_progress
 from glmrasch.data.cells import Cells, Rows, blocks, unflatten
@@ -74,12 +74,14 @@ def conditional_direction(
         strong = graphs.swap_components(persons)
         if not np.ptp(strong):
             return None
-        moves = model.to_sparse()
-        if not (left := null_directions(moves, strong)).size:
-            return None
         is_sample = not isinstance(rows, slice)
         # Where columns have many answers, a larger sample will join them up at less cost.
-        if is_sample and counts.cells.lengths.sum() > 50 * counts.cells.shape[1]:
+        can_wait = is_sample and counts.cells.lengths.sum() > 50 * counts.cells.shape[1]
+        if can_wait and model.basis.size > _MANY:
+            return strong
+        if not (left := flat_directions(model, strong)).size:
+            return None
+        if can_wait:
             return left
         searches = [left]
         if left.shape[1] > _MANY:
@@ -93,10 +95,10 @@ def conditional_direction(
             change = model.basis.apply(attempt.step)
             is_still = np.abs(change - np.median(change)) <= np.ptp(change) / 20
             merged = np.where(np.isin(strong, strong[is_still]), 0, strong + 1)
-            searches.insert(0, null_directions(moves, merged))
+            searches.insert(0, flat_directions(model, merged))
         rivals = likelihood.rivals(part)
         for among in searches:
-            if among.size and (direction := _unrefuted(rivals, moves @ among)) is not None:
+            if among.size and (direction := _unrefuted(rivals, model.moves(among))) is not None:
                 return among @ direction
         return None
 

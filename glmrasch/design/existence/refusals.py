@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glmrasch._typing import Array
-from glmrasch.base.least_squares import null_directions
+from glmrasch.base.least_squares import flat_directions
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.existence import graphs
 from glmrasch.design.existence.certificate import joint_witness, marginal_witness
@@ -120,10 +120,10 @@ def require_existence(model: ThresholdModel, conditional: Likelihood | None) -> 
 
 
 def _require_no_direction(model: ThresholdModel) -> Array | None:
-    items, screened, moves = model.items, model.screened, model.map.to_sparse()
+    items, screened = model.items, model.screened
     cells, kept = screened.groups.cells, screened.kept_items
     linked = graphs.linked_sets(cells)
-    flat = null_directions(moves, linked[cells.steps.column_of])
+    flat = flat_directions(model.map, linked[cells.steps.column_of])
     if flat.size and items.formula is None:
         raise _disconnected(graphs.members(linked), items.items[kept])
     if flat.size:
@@ -133,7 +133,7 @@ def _require_no_direction(model: ThresholdModel) -> Array | None:
         return None
     if (start := joint_witness(screened.groups, model.map)) is not None:
         return start
-    direction = graphs.find_direction(items.counts, screened.remaining, moves)
+    direction = graphs.find_direction(items.counts, screened.remaining, model.map)
     if direction is not None:
         raise _diverging_model(model, direction)
     return None
@@ -147,23 +147,25 @@ def require_marginal_existence(problem: Problem, equivalent_groups: bool) -> Arr
         _require_one_population(items, screened)
     if regression is None and not items.origin.given and (not model.sets or model.sets.name == OWN):
         return None
-    moves, groups = model.map.to_sparse(), screened.groups
-    is_identified = graphs.identifies(groups.cells, moves, problem.regressors)
+    groups, parameters = screened.groups, model.map
+    is_identified = graphs.identifies(groups.cells, parameters, problem.regressors)
     start = marginal_witness(groups, model.map, problem.regressors) if is_identified else None
     if start is not None:
         if groups.answered.mean() >= _ENOUGH_TO_GUESS:
             return None
         return model.map.stretched(start[: model.map.basis.size], _ATTENUATION)
     regressors = regression.regressors if regression else np.ones((items.counts.cells.shape[0], 1))
-    direction = graphs.find_marginal_direction(items.counts, screened.remaining, moves, regressors)
+    direction = graphs.find_marginal_direction(
+        items.counts, screened.remaining, parameters, regressors
+    )
     if direction is None:
         return None
-    of_items, slopes = np.split(direction, [moves.shape[1]])
+    of_items, slopes = np.split(direction, [len(parameters.constraints.free)])
     if regression and np.ptp(regressors @ slopes) > 1e-6 * np.abs(regressors @ slopes).max():
         raise _diverging(
             f"the ability term {listed(regression.formula.terms_moved(regressors, slopes))}"
         )
-    if (items.formula or model.sets) and np.ptp(moves @ of_items) > 0:
+    if (items.formula or model.sets) and np.ptp(parameters.moves(of_items)) > 0:
         raise _diverging_model(model, of_items)
     raise _diverging("the mean ability against the anchors")
 

@@ -122,10 +122,9 @@ class Contests:
             # Two links of a contest join each of one's thresholds to each of the other's.
             one, other = self.cells.steps.pairs
             weights = chances.step_covariance(np.ones(1)) * self.games[one]
-            rows = np.concatenate([self.first[one], self.second[one], self.first[one]])
-            columns = np.concatenate([self.first[other], self.second[other], self.second[other]])
-            values = np.concatenate([weights / 2, weights / 2, -weights])
-            half = basis.project_entries(values, rows, columns)
+            half = -basis.project_entries(weights, self.first[one], self.second[other])
+            for side in (self.first, self.second):
+                half += basis.project_entries(*self._banded(weights / 2, side[one], side[other]))
             return half + half.T
         weights, diagonal = self._weights(chances)
         if basis.matrix is not None:
@@ -134,6 +133,13 @@ class Contests:
         information = np.diag(diagonal)
         information[self.first, self.second] = information[self.second, self.first] = -weights
         return information
+
+    def _banded(self, values: Array, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+        """Entries for two thresholds of one item, added up."""
+        most = self.cells.steps.most
+        sums = np.bincount(rows * (2 * most - 1) + columns + most, values)
+        row, shift = np.divmod(at := np.flatnonzero(sums), 2 * most)
+        return sums[at], row, row + shift - most
 
     def curvature(self, chances: Chances, basis: Basis) -> Array | Curvature:
         if basis.size <= _DIRECT_SOLVE or not self.is_table:

@@ -1,4 +1,4 @@
-"""The information as an operator, for sparse data, where listing pairs of answers is slow."""
+"""The information as an operator, for many coefficients, where sums over pairs are slow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Curvature:
 
 
 def is_worthwhile(cells: Cells, basis: Basis) -> bool:
-    return isinstance(cells, SparseCells) and basis.size > WORTHWHILE
+    return basis.size > WORTHWHILE * (1 if isinstance(cells, SparseCells) else 2)
 
 
 def less_abilities(

@@ -8,13 +8,12 @@ difficulties nearly tie it cancels badly, and (p_i² + p_j²)/2 is then as close
 """
 
 from collections.abc import Callable, Iterator
-from functools import reduce
 
 import numpy as np
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
-from glmrasch.base.matrices import as_real, entries, real_product, scale_rows
+from glmrasch.base.matrices import as_real, real_product, scale_rows
 from glmrasch.base.threads import map_ahead
 from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
 
@@ -49,12 +48,14 @@ class PairSums:
 
 
 def dense_pairs(cells: Cells, mass: Array, curves: Array) -> Array:
-    """The lower triangle of the same, by a loop over rows or columns, whichever are fewer."""
+    """The lower triangle of the same, by a loop over rows or columns, whichever is faster."""
     steps, column_of = cells.steps, cells.steps.column_of
     if cells.complete:
         return real_product(curves * mass.sum(axis=0), curves) * (column_of < column_of[:, None])
     half = np.zeros((steps.size, steps.size))
-    if cells.shape[0] < cells.shape[1]:
+    # In about nanoseconds: rows pay for each pair of their steps, and columns for each node.
+    by_rows = 8 * int(cells.highest @ cells.highest) + 15_000 * cells.shape[0]
+    if by_rows < cells.shape[1] * (20_000 + curves.size):
         for answered, own in zip(cells.by_step.answered, mass, strict=True):
             at = np.flatnonzero(answered)
             half[at[:, None], at] += real_product(curves[at] * own, curves[at])
@@ -126,37 +127,3 @@ def dense_pair_means(first: Array, second: Callable[[], Array], difficulty: Arra
     half = pair_means(first, second() if has_ties else 0 * gaps, gaps)
     np.fill_diagonal(half, 0)
     return half
-
-
-def pair_covariance(
-    cells: Cells,
-    first: Array,
-    second: Callable[[], Array],
-    weight: Array,
-    difficulty: Array,
-    basis: Basis,
-) -> Array:
-    """Σ weight × (E(p_i p_j) − E(p_i) E(p_j)) in the coefficients, for sparse rows and i ≠ j.
-
-    `second` gives E(p²), which is needed only where difficulties tie.
-    """
-
-    def piece(part: Cells, index: Rows, rows: slice) -> Matrix:
-        # One complex product carries both sums on one sparsity pattern.
-        partner = part.by_row(weight[rows]) * (1 + 1j * first[index])
-        both = part.matrix(first[index]).T @ part.matrix(partner)
-        sums, means = both.data.real, both.data.imag
-        both.data = pair_means(sums, np.zeros(len(sums)), _gaps(both, difficulty)) - means / 2
-        return both
-
-    half = reduce(np.add, map(basis.project, _over_rows(piece, cells)))
-    order, tied = np.argsort(difficulty), np.zeros(len(difficulty), dtype=bool)
-    close = np.diff(difficulty[order]) < _TIE
-    tied[order[1:][close]] = tied[order[:-1][close]] = True
-    if tied.any():
-        (own, twin), at = cells.keep_columns(tied, second()), np.flatnonzero(tied)
-        one, other, sums = entries(own.matrix(twin * own.by_row(weight)).T @ own.matrix(own.ones))
-        one, other = at[one], at[other]
-        is_tie = (np.abs(difficulty[other] - difficulty[one]) < _TIE) & (one != other)
-        half = half + basis.project_entries(sums[is_tie] / 2, one[is_tie], other[is_tie])
-    return half + half.T

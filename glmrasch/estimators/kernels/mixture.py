@@ -16,16 +16,16 @@ from scipy import sparse
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
-from glmrasch.base.matrices import as_real, indicator, real_product, real_sums, to_dense
-from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
+from glmrasch.base.matrices import as_real, indicator, real_product, real_sums
+from glmrasch.data.cells import Cells, DenseCells, Rows
 from glmrasch.estimators.kernels import item_pairs
+from glmrasch.estimators.kernels.sparse_rows import add_covariances
 
 _CACHED_ROWS = 800
 _CACHED_CELLS = 1 << 13
-_CACHED_VALUES = 1 << 18
 # A complex curve grows as its item's characteristic function nears zero, and then its square is
 # too large to add and take away again.
-_TAME = 1e3
+_TAME = 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +81,17 @@ class Block:
 
 def split(cells: Cells, rows: Array) -> Iterator[Block]:
     """Those rows, in order, in blocks that fit the cache and yet share their columns' curves."""
-    count = len(rows) // _CACHED_ROWS + 1
-    if not isinstance(cells, DenseCells):
+    if isinstance(cells, DenseCells):
+        parts = np.array_split(rows, len(rows) // _CACHED_ROWS + 1)
+    else:
         # A block works out its own curves, so it takes as many answers to a column as it can.
         sharing = min(cells.size // max(cells.shape[1], 1), 16)
         size = _CACHED_CELLS * max(sharing, 1) // cells.steps.most
-        count = min(int(cells.lengths[rows].sum()) // size + 1, len(rows))
-    return (Block.of(cells, np.sort(part)) for part in np.array_split(rows, max(count, 1)))
+        # A long row needs more nodes than the short ones should pay for.
+        kind, parts = np.log2(cells.highest[rows] + 16) // 2, []
+        for alike in (rows[kind == each] for each in np.unique(kind)):
+            parts += np.array_split(alike, min(cells.lengths[alike].sum() // size + 1, len(alike)))
+    return (Block.of(cells, np.sort(part)) for part in parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,29 +179,28 @@ class Mixture:
         cells, steps = self.cells, self.cells.steps
         if isinstance(cells, DenseCells) and basis.matrix is not None:
             return basis.project(self._between_and_within(weight, Basis(steps.size), sign))
+        tame = [] if isinstance(cells, DenseCells) else list(filter(_is_tame, self.pieces))
+        if 0 < len(tame) < len(self.pieces):
+            kinds = tame, [piece for piece in self.pieces if piece not in tame]
+            one, other = (Mixture(cells, self.thresholds, pieces) for pieces in kinds)
+            return one._between_and_within(weight, basis, sign) + other._between_and_within(
+                weight, basis, sign
+            )
         both, products = self._within_items(weight)
         own = both if sign > 0 else 2 * products - both  # complex products may be too large to add
-        if self._is_narrow(basis):
-            between = sum(_in_coefficients(piece, weight, basis) for piece in self.pieces)
-            return steps.project_pairs(own - products, basis) + between
-        if isinstance(cells, DenseCells):
-            between = self._between_dense_items(weight)
-        elif steps.binary:
-            between = item_pairs.pair_covariance(
-                cells, self.reached[0], lambda: self.twin, weight, self.thresholds, basis
-            )
-        else:
-            between = self._between_items(weight, basis)
+        if tame:
+            total = steps.project_pairs(own - products, basis)
+            for piece in tame:
+                block, design = piece.block, piece.block.own(basis).to_sparse()
+                arrays = piece.curves, piece.weights, weight[block.rows]
+                add_covariances(total, block.cells.by_step, design, *arrays)
+            return total
+        is_dense = isinstance(cells, DenseCells)
+        between = (
+            self._between_dense_items(weight) if is_dense else self._between_items(weight, basis)
+        )
         between += steps.project_pairs(own, basis)
         return between
-
-    def _is_narrow(self, basis: Basis) -> bool:
-        """Whether sparse rows have about as many answers as there are coefficients."""
-        return (
-            not isinstance(self.cells, DenseCells)
-            and basis.size * self.cells.shape[0] < 4 * self.cells.size
-            and all(np.abs(piece.curves).max(initial=0) < _TAME for piece in self.pieces)
-        )
 
     def _between_dense_items(self, weight: Array) -> Array:
         """The covariance of the nodes' means, without the products of an item's own curves."""
@@ -244,27 +247,11 @@ class Mixture:
                 sums[:, piece.block.steps] += totals, real_sums(weighted * curves)
                 continue
             (one, other), first = own.pairs, steps.first_pair[piece.block.steps]
-            products = real_sums(weighted[one] * curves[other])
+            squares = real_product(*(own.stack(each).swapaxes(0, 1) for each in (weighted, curves)))
+            products = squares[own.column_of[one], own.level_of[one], own.level_of[other]]
             sums[:, first[one] + own.level_of[other]] += totals[np.maximum(one, other)], products
         return sums
 
 
-def _in_coefficients(piece: Piece, weight: Array, basis: Basis) -> Array:
-    """The covariance of the nodes' means, for few coefficients: no pair of answers is listed."""
-    cells, n_nodes = piece.block.cells.by_step, piece.curves.shape[1]
-    design = piece.block.own(basis).to_sparse()
-    weight, total = weight[piece.block.rows], np.zeros((basis.size, basis.size))
-    for rows in blocks(cells, _CACHED_VALUES * cells.size // (piece.weights.size * basis.size)):
-        part, weights = cells.take(rows)[0], piece.weights[rows]
-        row, step = part.coordinates()
-        entries = design[step]
-        place = entries.indices * np.intp(len(weights)) + np.repeat(row, np.diff(entries.indptr))
-        shape = basis.size * len(weights), len(step)
-        adder = sparse.csc_array((entries.data, place, entries.indptr), shape)
-        # Coefficients × rows × nodes: the expected sufficient statistics.
-        sums = to_dense(adder @ as_real(piece.curves[step])).view(weights.dtype)
-        sums = sums.reshape(basis.size, -1, n_nodes)
-        sums -= np.einsum("crn,rn->cr", sums, weights).real[:, :, None]
-        weighted = sums * (weight[rows, None] * weights)
-        total += real_product(weighted.reshape(basis.size, -1), sums.reshape(basis.size, -1))
-    return (total + total.T) / 2
+def _is_tame(piece: Piece) -> bool:
+    return piece.curves.dtype == float or np.abs(as_real(piece.curves)).max(initial=0) < _TAME

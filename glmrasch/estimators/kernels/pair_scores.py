@@ -18,7 +18,7 @@ from glmrasch.estimators.kernels.panels import sum_over_persons
 from glmrasch.estimators.sandwich import Persons, outer_products
 
 _PAIRS_AT_ONCE = 1 << 24
-_LARGEST_TABLE = 1 << 24
+_LARGEST_TABLE = 1 << 27
 
 
 def gradient_products(persons: Persons, thresholds: Array, basis: Basis) -> Array:
@@ -28,7 +28,10 @@ def gradient_products(persons: Persons, thresholds: Array, basis: Basis) -> Arra
         products = sum_over_persons(lambda items: _RightWrong(thresholds[items]), counts, cells)
         return basis.project(products)
 
-    if isinstance(cells, DenseCells) and steps.size**2 * 4 * steps.most <= _LARGEST_TABLE:
+    if (
+        isinstance(cells, DenseCells)
+        and (steps.size + cells.shape[1]) * steps.size * (steps.most + 1) <= _LARGEST_TABLE
+    ):
         table, size = (
             _table(steps, thresholds),
             max((1 << 19) // steps.most**2, 256 * cells.shape[1]),
@@ -38,9 +41,10 @@ def gradient_products(persons: Persons, thresholds: Array, basis: Basis) -> Arra
         )
     fast = steps.binary and not isinstance(cells, DenseCells)
     scores = partial(_right_wrong_by_pair if fast else _by_pair, thresholds=thresholds)
-    pairs = int(cells.lengths @ cells.lengths) * (1 if fast else 8 * steps.most)
-    size = _PAIRS_AT_ONCE * cells.size // pairs
-    return outer_products(persons, lambda rows: basis.pull(scores(counts.take(rows))), size)
+    pairs = cells.lengths**2 * (1 if fast else 8 * steps.most)
+    return outer_products(
+        persons, lambda rows: basis.pull(scores(counts.take(rows))), _PAIRS_AT_ONCE, pairs
+    )
 
 
 def _swaps(cells: Cells, can_fall: Array, can_rise: Array) -> tuple[Array, Array]:
@@ -78,15 +82,21 @@ def _by_pair(persons: Counts, thresholds: Array) -> Matrix:
 
 def _table(steps: Steps, thresholds: Array) -> Array:
     """What a partner's answer adds to the gradient: its category × own score × own threshold."""
-    layout = category_layout(steps)
-    column, score = layout.column_of, layout.level_of
-    seen = steps.possible[score, column]
-    swaps = np.outer(seen & (score > 0), seen & (score < steps.top[column]))
-    own, partner = np.nonzero((swaps | swaps.T) & (column != column[:, None]))
-    outcomes = Outcomes(column[own], score[own], column[partner], score[partner], np.ones(len(own)))
-    contests, shortfall = _shortfalls(outcomes, steps, thresholds)
-    at, table = contests.cells.steps.column_of, np.zeros((layout.size, layout.most, steps.size))
-    table[partner[at], score[own][at], contests.first] = shortfall
+    layout, sums, most = category_layout(steps), steps.running_sums(thresholds), steps.most
+    table = np.zeros((layout.size, most + 1, steps.size))
+    for total in range(1, 2 * most):
+        scores = np.arange(max(total - most, 0), min(total, most) + 1)
+        # Own scores × partners × items: the chances given the total, or 0 if it cannot be made.
+        costs = sums[total - scores, :, None] + sums[scores, None]
+        chances = np.exp(np.minimum(costs.min(axis=0), 1e300) - costs)
+        chances /= np.maximum(chances.sum(axis=0), 1)
+        reached = np.tensordot(steps.scores[1:, None] <= scores, chances, 1)
+        reached = reached[steps.level_of, :, steps.column_of].T
+        for score in scores:
+            partners = np.flatnonzero(steps.top >= total - score)
+            gaps = reached[partners] - (steps.level_of < score)
+            gaps *= partners[:, None] != steps.column_of
+            table[layout.first[partners] + total - score, score] = gaps
     return table
 
 

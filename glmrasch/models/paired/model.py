@@ -173,7 +173,7 @@ def _require_home_advantage(wins: Matrix, model: ParameterMap) -> None:
     away, at_home = np.split(existence.components(wins, "strong"), 2)
     if (away == at_home).any():  # a cycle of wins through one player's two roles bounds it
         return
-    if existence.graph_direction(wins, model.to_sparse()) is not None:
+    if existence.graph_direction(wins, model) is not None:
         raise ExistenceError(
             "The home advantage has no finite estimate: the games do not tell it apart from the "
             "strengths, or it explains every result. Add games, or fit without home=."
