@@ -170,34 +170,45 @@ class Constraints:
         return slice(self.free[0], self.free[0] + count) if runs_on else self.free
 
     @cached_property
+    def _moving(self) -> tuple[Array, Array]:
+        """`tied` and `ties` without the anchors, which may be thousands of rows of zeros."""
+        moves = self.ties.any(axis=1)
+        return self.tied[moves], self.ties[moves]
+
+    @cached_property
     def _tiny(self) -> Array | None:
         """The matrix of `lift`, where one product with it costs less than indexing."""
-        return self._lifted(np.eye(len(self.free))) if len(self.offset) <= _TINY else None
+        return (
+            self._lifted(np.eye(len(self.free)), self.tied, self.ties)
+            if len(self.offset) <= _TINY
+            else None
+        )
 
     def lift(self, params: Array) -> Array:
         """The linear part of `expand`, along the first axis."""
-        return self._lifted(params) if self._tiny is None else self._tiny @ params
+        return self._lifted(params, *self._moving) if self._tiny is None else self._tiny @ params
 
-    def _lifted(self, params: Array) -> Array:
-        coefficients = np.empty((len(self.offset), *params.shape[1:]))
-        coefficients[self._free] = params
-        coefficients[self.tied] = self.ties @ params
+    def _lifted(self, params: Array, tied: Array, ties: Array) -> Array:
+        coefficients = np.zeros((len(self.offset), *params.shape[1:]))
+        coefficients[self._free], coefficients[tied] = params, ties @ params
         return coefficients
 
     def reduce(self, derivatives: Array) -> Array:
         """The transpose of `lift`."""
         if self._tiny is not None:
             return self._tiny.T @ derivatives
-        return derivatives[self._free] + self.ties.T @ derivatives[self.tied]
+        tied, ties = self._moving
+        return derivatives[self._free] + ties.T @ derivatives[tied]
 
     def reduce_square(self, square: Matrix) -> Matrix:
         """`reduce` on both sides of a symmetric matrix."""
         lift = self._tiny if isinstance(square, np.ndarray) else self.to_sparse()
         if lift is not None:
             return lift.T @ square @ lift
-        rows = square[self.tied]
-        edge = rows[:, self._free] + rows[:, self.tied] @ self.ties / 2
-        left, right = np.concatenate([self.ties, edge]), np.concatenate([edge, self.ties])
+        tied, ties = self._moving
+        rows = square[tied]
+        edge = rows[:, self._free] + rows[:, tied] @ ties / 2
+        left, right = np.concatenate([ties, edge]), np.concatenate([edge, ties])
         free = square[self._free][:, self._free]
         if free.size <= _SMALL or not len(left):
             return left.T @ right + free
@@ -206,10 +217,14 @@ class Constraints:
 
     def lift_square(self, square: Array) -> Array:
         """`lift` on both sides of a symmetric matrix."""
-        lifted, edge = np.empty((len(self.offset),) * 2), self.lift(square @ self.ties.T)
+        if self._tiny is not None:
+            lifted = self._tiny @ square @ self._tiny.T
+            return (lifted + lifted.T) / 2
+        tied, ties = self._moving
+        lifted, edge = np.zeros((len(self.offset),) * 2), self.lift(square @ ties.T)
         rows = self._free if isinstance(self._free, slice) else self.free[:, None]
         lifted[rows, self._free] = square
-        lifted[:, self.tied], lifted[self.tied] = edge, edge.T
+        lifted[:, tied], lifted[tied] = edge, edge.T
         return lifted
 
     def extended(self, count: int) -> Constraints:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import linalg, sparse
 
 from glmrasch.base.elimination import eliminate
-from glmrasch.base.least_squares import Projection, null_directions
+from glmrasch.base.least_squares import Projection, flat_directions, null_directions
+from glmrasch.base.linear import Basis, Constraints, ParameterMap
 from glmrasch.base.matrices import indicator
 from tests.support import close
 
@@ -52,3 +53,17 @@ def test_elimination_leaves_only_the_columns_that_meet_many():
     inverse = np.linalg.inv(reduced.schur)
     close(reduced.inverse(inverse), np.linalg.inv(square.toarray()), 1e-12)
     close(square @ reduced.solver(inverse.dot)(vector), vector, 1e-10)
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(st.integers(0, 10_000), st.sampled_from([1, 7]), st.integers(0, 5))
+def test_flat_directions_are_those_of_the_whole_map(seed, n_labels, n_constraints):
+    matrix, rng = design(seed)
+    size, labels = matrix.shape[1], rng.integers(n_labels, size=matrix.shape[0])
+    rows = rng.normal(size=(n_constraints, size)) * (rng.random((n_constraints, size)) < 0.3)
+    model = ParameterMap(Basis(size, matrix), Constraints.solving(rows, np.zeros(n_constraints)))
+    dense, member = model.to_sparse().toarray(), indicator(labels).toarray()
+    dense -= member @ np.linalg.lstsq(member, dense, rcond=None)[0]
+    found = flat_directions(model, labels)
+    assert found.shape[1] == linalg.null_space(dense).shape[1]
+    close(dense @ found, 0, 1e-7)

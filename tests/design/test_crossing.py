@@ -106,3 +106,15 @@ def test_a_form_keeps_the_slopes_of_a_covariate_in_its_own_unit():
     fit = form.fit()
     close(form.estimates(fit).difficulty, result.params, 1e-6)
     close(fit.params.iloc[-1], result.params.iloc[-1])
+
+
+def test_far_covariates_among_many_plain_ones():
+    persons = pd.DataFrame(np.random.default_rng(0).normal(size=(316, 6)), VERBAL.persons)
+    persons.columns = list("abcdef")
+    far = persons.assign(b=1.7e9 + 86_400 * persons["b"], e=1e7 * persons["d"] + persons["e"])
+    plain, moved = (
+        gr.Rasch(VERBAL.with_covariates(each), ability="a + b + c + d + e + f").fit()
+        for each in (persons, far)
+    )
+    close(moved.llf, plain.llf, 1e-6)
+    close(moved.population.loc[list("acef")], plain.population.loc[list("acef")], 1e-6)

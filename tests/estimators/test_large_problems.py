@@ -1,5 +1,7 @@
 """The paths that only large or sparse problems take give what the plain ones do."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,8 +64,10 @@ def test_sums_in_the_coefficients_equal_sums_over_pairs(monkeypatch, method, cat
     expected = gr.Rasch(data, difficulty="item + t").fit(method)
     as_if_large(monkeypatch)
     same(gr.Rasch(data, difficulty="item + t").fit(method), expected)
-    monkeypatch.setattr(mixture, "_TAME", 0)
-    same(gr.Rasch(data, difficulty="item + t").fit(method), expected)
+    for share in (0, 1):  # of the blocks whose curves count as too large
+        turns = itertools.cycle([False, bool(share)])
+        monkeypatch.setattr(mixture, "_is_tame", lambda _, turns=turns: next(turns))
+        same(gr.Rasch(data, difficulty="item + t").fit(method), expected)
 
 
 @pytest.mark.parametrize("options", [{}, {"variance": "half"}, {"weights": "weight"}])
@@ -169,3 +173,15 @@ def test_the_sandwich_of_a_long_test_equals_the_sum_over_pairs(spread, missing):
     data = gr.simulate(150, 240, spread=spread, missing=missing, seed=0)
     dense, listed = (gr.Rasch(each).fit("pmle") for each in (data, as_sparse(data)))
     close(dense.fit.cov, listed.fit.cov, 1e-12)
+
+
+@pytest.mark.parametrize("method", ["jmle", "cmle", "mmle", "pmle"])
+@pytest.mark.parametrize("steps", ["item", "common"])
+def test_rows_of_very_unequal_length(monkeypatch, method, steps):
+    wide = gr.simulate(400, 70, categories=3, seed=2).to_frame()
+    share = np.where(np.arange(400) % 40, 0.15, 1)[:, None]
+    wide = wide.where(np.random.default_rng(0).random(wide.shape) < share)
+    data = gr.Responses(wide, categories=range(3))
+    expected = gr.Rasch(data, steps=steps).fit(method)
+    monkeypatch.setattr(matrices, "_WORTH_LOOKING_UP", 0)
+    same(gr.Rasch(as_sparse(data), steps=steps).fit(method), expected)

@@ -143,14 +143,18 @@ def find_obstacle(counts: Counts, remaining: Remaining, anchored: Array) -> Obst
     return on_samples(counts, remaining, find)
 
 
-def holds_together(counts: Counts, remaining: Remaining, left: ScoreGroups, linked: Array) -> bool:
-    """Whether each `linked` set is strongly connected: then any identified model has a maximum."""
+def holds_together(counts: Counts, remaining: Remaining, left: ScoreGroups, cells: Cells) -> bool:
+    """Whether each set that `cells` link is strongly connected.
+
+    Then any identified model has a maximum. Those cells have no row with an extreme score.
+    """
     if not ((left.totals > 0) & (left.totals < left.cells.steps.for_steps(left.answered))).all():
         return False
+    n_sets = len(np.unique(linked_sets(cells)))
 
     def find(part: Counts, _: Rows) -> bool | None:
         strong = components(_graph(part), "strong")[: len(left.totals)]
-        return len(np.unique(strong)) > len(np.unique(linked)) or None
+        return len(np.unique(strong)) > n_sets or None
 
     return not on_samples(counts, remaining, find)
 

@@ -129,7 +129,7 @@ def _require_no_direction(model: ThresholdModel) -> Array | None:
     if flat.size:
         change = model.map.constraints.lift(flat[:, 0])[: model.n_difficulty]
         raise _unlinked(items.describe(kept, change))
-    if graphs.holds_together(items.counts, screened.remaining, screened.groups, linked):
+    if graphs.holds_together(items.counts, screened.remaining, screened.groups, cells):
         return None
     if (start := joint_witness(screened.groups, model.map)) is not None:
         return start
@@ -148,6 +148,8 @@ def require_marginal_existence(problem: Problem, equivalent_groups: bool) -> Arr
     if regression is None and not items.origin.given and (not model.sets or model.sets.name == OWN):
         return None
     groups, parameters = screened.groups, model.map
+    if _is_bounded_by_mixed_scores(problem):
+        return None
     is_identified = graphs.identifies(groups.cells, parameters, problem.regressors)
     start = marginal_witness(groups, model.map, problem.regressors) if is_identified else None
     if start is not None:
@@ -168,6 +170,18 @@ def require_marginal_existence(problem: Problem, equivalent_groups: bool) -> Arr
     if (items.formula or model.sets) and np.ptp(parameters.moves(of_items)) > 0:
         raise _diverging_model(model, of_items)
     raise _diverging("the mean ability against the anchors")
+
+
+def _is_bounded_by_mixed_scores(problem: Problem) -> bool:
+    """Where the items hold together, such a person's ability can only move as they all do."""
+    screened, groups = problem.screened, problem.screened.groups
+    mixed = np.flatnonzero((groups.score > 0) & (groups.score < groups.cells.highest))
+    cells = groups.cells.take(mixed)[0]
+    return (
+        len(mixed) > 0
+        and graphs.holds_together(problem.items.counts, screened.remaining, groups, cells)
+        and graphs.identifies(cells, problem.thresholds.map, problem.regressors[mixed])
+    )
 
 
 def _diverging_model(model: ThresholdModel, direction: Array) -> ExistenceError:

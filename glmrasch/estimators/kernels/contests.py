@@ -122,9 +122,11 @@ class Contests:
             # Two links of a contest join each of one's thresholds to each of the other's.
             one, other = self.cells.steps.pairs
             weights = chances.step_covariance(np.ones(1)) * self.games[one]
-            half = -basis.project_entries(weights, self.first[one], self.second[other])
-            for side in (self.first, self.second):
-                half += basis.project_entries(*self._banded(weights / 2, side[one], side[other]))
+            own = [
+                self._banded(weights / 2, at[one], at[other]) for at in (self.first, self.second)
+            ]
+            across = -weights, self.first[one], self.second[other]
+            half = basis.project_entries(*map(np.concatenate, zip(across, *own, strict=True)))
             return half + half.T
         weights, diagonal = self._weights(chances)
         if basis.matrix is not None:

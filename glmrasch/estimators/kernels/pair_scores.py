@@ -83,20 +83,18 @@ def _by_pair(persons: Counts, thresholds: Array) -> Matrix:
 def _table(steps: Steps, thresholds: Array) -> Array:
     """What a partner's answer adds to the gradient: its category × own score × own threshold."""
     layout, sums, most = category_layout(steps), steps.running_sums(thresholds), steps.most
-    table = np.zeros((layout.size, most + 1, steps.size))
-    for total in range(1, 2 * most):
+    reached = np.zeros((2 * most + 1, len(steps.top), steps.size))  # totals × partners × steps
+    for total in range(2 * most + 1):
         scores = np.arange(max(total - most, 0), min(total, most) + 1)
-        # Own scores × partners × items: the chances given the total, or 0 if it cannot be made.
-        costs = sums[total - scores, :, None] + sums[scores, None]
-        chances = np.exp(np.minimum(costs.min(axis=0), 1e300) - costs)
-        chances /= np.maximum(chances.sum(axis=0), 1)
-        reached = np.tensordot(steps.scores[1:, None] <= scores, chances, 1)
-        reached = reached[steps.level_of, :, steps.column_of].T
-        for score in scores:
-            partners = np.flatnonzero(steps.top >= total - score)
-            gaps = reached[partners] - (steps.level_of < score)
-            gaps *= partners[:, None] != steps.column_of
-            table[layout.first[partners] + total - score, score] = gaps
+        # Items × own scores × partners: the chances given the total, or 0 if it cannot be made.
+        costs = sums[scores].T[:, :, None] + sums[total - scores]
+        chances = np.exp(np.minimum(costs.min(axis=1, keepdims=True), 1e300) - costs)
+        chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1)
+        tails = (steps.scores[1:, None] <= scores) @ chances
+        reached[total] = tails[steps.column_of, steps.level_of].T
+    table = reached[layout.level_of[:, None] + np.arange(most + 1), layout.column_of[:, None]]
+    table -= steps.reaching.T
+    table *= (layout.column_of[:, None] != steps.column_of)[:, None]
     return table
 
 
