@@ -185,3 +185,14 @@ def test_rows_of_very_unequal_length(monkeypatch, method, steps):
     expected = gr.Rasch(data, steps=steps).fit(method)
     monkeypatch.setattr(matrices, "_WORTH_LOOKING_UP", 0)
     same(gr.Rasch(as_sparse(data), steps=steps).fit(method), expected)
+
+
+@pytest.mark.parametrize("method", ["cmle", "mmle"])
+def test_sparse_rows_with_more_coefficients_than_thresholds(method):
+    """The items that are set aside keep their coefficients, so the basis is wide and sparse."""
+    wide = gr.simulate(500, 90, categories=4, spread=0.5, missing=0.8, seed=0).to_frame()
+    wide.iloc[:, -5:] = wide.iloc[:, -5:] * 0 + 3
+    data = gr.Responses(wide, categories=range(4))
+    found = gr.Rasch(as_sparse(data), difficulty="C(item)").fit(method)
+    assert found.problem.map.basis.matrix.shape == (255, 260)
+    close(found.thresholds["se"], gr.Rasch(data).fit(method).thresholds["se"].to_numpy(), 1e-9)

@@ -33,7 +33,8 @@ def add_covariances(
         else:
             products = left.swapaxes(0, 1) @ right.transpose(1, 2, 0)
             places = coefficient[:, :, None] * size + coefficient[:, None]
-            np.add.at(total.reshape(-1), places.ravel(), products.ravel())
+            # A view in either layout of `total`, and the products are symmetric.
+            np.add.at(total.ravel("K"), places.ravel(), products.ravel())
 
 
 def _adder(cells: Cells, design: Matrix, is_narrow: bool) -> tuple[Matrix, Array]:
