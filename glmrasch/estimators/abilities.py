@@ -71,7 +71,7 @@ def solve_abilities(
         beyond = 1 + np.log1p(1 / precision.min())  # a wide prior lets an extreme score go further
         low, high = min(low, mean.min()) - beyond, max(high, mean.max()) + beyond
     ability = np.minimum(np.maximum(ability, low), high)
-    # Far from every item the information is so small that rounding sets the step.
+    # Far from every item the information is so small that rounding would set the step.
     rounding = 1e-14 * (score + 1)
     for _ in range(200):
         chances = Chances(cells, ability, thresholds)
@@ -82,7 +82,8 @@ def solve_abilities(
         if prior:
             excess, slope = excess - precision * (ability - mean), slope + precision
         step = excess / slope
-        moving = (np.abs(step) > tolerance) & (np.abs(excess) > rounding)
+        step[np.abs(excess) <= rounding] = 0
+        moving = np.abs(step) > tolerance
         if not np.count_nonzero(moving):
             return Solved(chances, step)
         del chances  # three arrays as large as the data

@@ -196,3 +196,9 @@ def test_sparse_rows_with_more_coefficients_than_thresholds(method):
     found = gr.Rasch(as_sparse(data), difficulty="C(item)").fit(method)
     assert found.problem.map.basis.matrix.shape == (255, 260)
     close(found.thresholds["se"], gr.Rasch(data).fit(method).thresholds["se"].to_numpy(), 1e-9)
+
+
+def test_cmle_between_anchors_so_far_apart_that_some_scores_have_no_information():
+    data = gr.simulate(300, 24, spread=1, seed=0)
+    near, far = (gr.Rasch(data, anchors={"I1": a, "I24": -a}).fit("cmle") for a in (40, 100))
+    close(far.params.iloc[1:-1].diff().iloc[1:], near.params.iloc[1:-1].diff().iloc[1:].to_numpy())
