@@ -178,3 +178,27 @@ def test_sparse_and_dense_layouts_agree(method):
     data, sparse = mixed(), as_sparse(mixed())
     assert isinstance(sparse.counts.cells, SparseCells)
     same_fit(gr.Rasch(sparse).fit(method), gr.Rasch(data).fit(method))
+
+
+@pytest.mark.parametrize("layout", [lambda data: data, as_sparse], ids=["dense", "sparse"])
+def test_pmle_never_moves_an_answer_to_an_unused_category(layout):
+    """Beside right/wrong items alone, every contest has one link."""
+    wide = gr.simulate(200, 5, seed=0).to_frame()
+    wide["I1"] += 2 * wide["I1"] * wide.pop("I5")  # 0, 1 or 3
+    x = np.array([0.5, -1, 0, 2])
+    data = layout(gr.Responses(wide, categories="scores"))
+    data = data.with_covariates(None, pd.DataFrame({"x": x}, wide.columns))
+    found = gr.Rasch(data, difficulty="x").fit("pmle")
+    first, _, _, *others = found.problem.map.basis.apply(found.fit.coefficients)
+
+    # Answers of 0 and 1 make games, and no other pair has a second way to its total.
+    thresholds, answers = np.array([first, *others]), wide.to_numpy()
+    games = (answers == 1)[:, :, None] & (answers == 0)[:, None]
+    upset = 1 / (1 + np.exp(thresholds - thresholds[:, None]))
+    close(found.fit.llf, (games * np.log(1 - upset)).sum())
+    design = np.column_stack([x, [1, 0, 0, 0]])  # the slope, and the first item's first step
+    gaps = design - design[:, None]
+    scores = np.einsum("pij,ij,ijc->pc", games, upset, gaps)
+    close(scores.sum(axis=0), 0)
+    bread = np.linalg.inv(np.einsum("pij,ij,ijc,ijd->cd", games, upset * (1 - upset), gaps, gaps))
+    close(found.bse["x"] ** 2, (bread @ scores.T @ scores @ bread)[0, 0])

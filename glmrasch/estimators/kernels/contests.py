@@ -71,15 +71,17 @@ class Contests:
             own = np.minimum(low + np.arange(top.max(initial=1) + 1)[:, None], low + top)
             unused = steps.unused[own, one] | steps.unused[total - own, other]
         links = Steps(top, unused)
+        # Unused categories can leave just one way, which the path for single links would not see.
+        count = outcomes.count if unused is None else outcomes.count * (links.possible.sum(0) > 1)
         at = links.column_of
         step = low[at] + links.level_of + 1
         return cls(
             steps.size,
             DenseCells((1, len(top)), None, links),
-            outcomes.count,
+            count,
             steps.first[one][at] + step - 1,
             steps.first[other][at] + total[at] - step,
-            outcomes.count[at] * (outcomes.first_score[at] >= step),
+            count[at] * (outcomes.first_score[at] >= step),
         )
 
     def merged(self) -> Contests:

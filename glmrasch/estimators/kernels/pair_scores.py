@@ -28,10 +28,10 @@ def gradient_products(persons: Persons, thresholds: Array, basis: Basis) -> Arra
         products = sum_over_persons(lambda items: _RightWrong(thresholds[items]), counts, cells)
         return basis.project(products)
 
-    if (
-        isinstance(cells, DenseCells)
-        and (steps.size + cells.shape[1]) * steps.size * (steps.most + 1) <= _LARGEST_TABLE
-    ):
+    fast = steps.binary and not isinstance(cells, DenseCells)
+    pairs = cells.lengths**2 * (1 if fast else 8 * steps.most)
+    entries = (steps.size + cells.shape[1]) * steps.size * (steps.most + 1)
+    if isinstance(cells, DenseCells) and entries <= min(_LARGEST_TABLE, pairs.sum()):
         table, size = (
             _table(steps, thresholds),
             max((1 << 19) // steps.most**2, 256 * cells.shape[1]),
@@ -39,9 +39,7 @@ def gradient_products(persons: Persons, thresholds: Array, basis: Basis) -> Arra
         return basis.project(
             outer_products(persons, lambda r: _by_table(counts.take(r), table), size)
         )
-    fast = steps.binary and not isinstance(cells, DenseCells)
     scores = partial(_right_wrong_by_pair if fast else _by_pair, thresholds=thresholds)
-    pairs = cells.lengths**2 * (1 if fast else 8 * steps.most)
     return outer_products(
         persons, lambda rows: basis.pull(scores(counts.take(rows))), _PAIRS_AT_ONCE, pairs
     )
