@@ -1,6 +1,9 @@
 """A result's score groups at their maximum-likelihood abilities: where residuals are taken."""
 
+from __future__ import annotations
+
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -49,6 +52,11 @@ class Fitted:
         self.chances = Chances(self.cells, self.ability, thresholds)
         self.difficulty = self.cells.steps.by_column(thresholds) / self.cells.steps.top
 
+    @staticmethod
+    def of(result: Results) -> Fitted:
+        """Shared with whoever still holds one for this result, as a report does."""
+        return _IN_USE.get(as_result(result)) or _IN_USE.setdefault(result, Fitted(result))
+
     @cached_property
     def group_of(self) -> Array:
         """Each person's row in `table`, or -1 for one who has no residuals."""
@@ -96,3 +104,6 @@ class Fitted:
     def by_label(self, label_of: Array, count: int, values: Array, weights: Array) -> Array:
         """The same for any `count` labels of the columns."""
         return np.bincount(label_of, self.cells.column_sums(values, weights.astype(float)), count)
+
+
+_IN_USE: WeakValueDictionary[Results, Fitted] = WeakValueDictionary()

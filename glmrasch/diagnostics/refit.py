@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -34,7 +36,7 @@ from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.jmle import first_guess
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.given_score import GivenScore, given_score
-from glmrasch.estimators.newton import Fit, covariance
+from glmrasch.estimators.newton import Fit, Point, covariance, maximise
 from glmrasch.models.estimators import CMLE
 from glmrasch.models.results import Results
 
@@ -53,17 +55,25 @@ class Part:
     grouping: Grouping
     screened: Screened
     basis: Basis
-    fit: Fit
+    coefficients: Array
+    llf: float
+    find_cov: Callable[[], Array]  # it can cost more than the fit, and few tests need it
+    model: ThresholdModel | None = None  # where it is that of a result
 
     @classmethod
     def of(cls, problem: Problem, fit: Fit) -> Part:
         columns, counts = np.flatnonzero(problem.screened.kept_items), problem.items.counts
-        return cls(columns, counts, problem.grouping, problem.screened, problem.map.basis, fit)
+        data = columns, counts, problem.grouping, problem.screened, problem.map.basis
+        return cls(*data, fit.coefficients, fit.llf, lambda: fit.cov, problem.thresholds)
+
+    @cached_property
+    def cov(self) -> Array:
+        return self.find_cov()
 
     @property
     def difficulty(self) -> Array:
         """By step: with ordered categories, the thresholds."""
-        return self.basis.apply(self.fit.coefficients)
+        return self.basis.apply(self.coefficients)
 
     @cached_property
     def group_of(self) -> Array:
@@ -142,8 +152,10 @@ def free_parts(counts: Counts, set_of: Array | None = None) -> list[Part]:
             continue
         basis = Basis(len(columns))
         model = ParameterMap(basis, Constraints.summing_to_zero(np.ones(len(columns))))
-        fit = cmle.fit(screened.groups, model)
-        parts.append(Part(columns, within, grouping, screened, basis, fit))
+        groups = screened.groups
+        best = maximise(cmle.Conditional(groups, basis), model, first_guess(groups, model))
+        fit = best.coefficients, best.point.llf, partial(_cov_at, best.point, model)
+        parts.append(Part(columns, within, grouping, screened, basis, *fit))
     return parts
 
 
@@ -160,9 +172,12 @@ def _ordered_part(counts: Counts, set_of: Array) -> list[Part]:
     model = ThresholdModel(items, sets, screened, origins).map
     likelihood, ridge = cmle.Conditional(groups, model.basis), _RIDGE * np.eye(model.basis.size)
     best = maximise_with_ridge(likelihood, model, first_guess(groups, model), ridge, converged=1e-5)
-    cov = covariance(best.point.information(), model)
-    fit = Fit(best.coefficients, cov, best.point.plain.llf, best.steps)
-    return [Part(columns, counts, grouping, screened, model.basis, fit)]
+    fit = best.coefficients, best.point.plain.llf, partial(_cov_at, best.point, model)
+    return [Part(columns, counts, grouping, screened, model.basis, *fit)]
+
+
+def _cov_at(point: Point, model: ParameterMap) -> Array:
+    return covariance(point.information(), model)
 
 
 def _step_sets(steps: Steps, set_of: Array) -> StepSets:
@@ -175,9 +190,18 @@ def _step_sets(steps: Steps, set_of: Array) -> StepSets:
     return StepSets(OWN, False, pd.RangeIndex(len(first)), codes, own, members, held[1:], held)
 
 
-def is_own_refit(result: Results) -> bool:
-    """Whether the result is already CMLE with no anchors."""
-    return result.fitted_by is CMLE and not result.problem.items.origin.anchored.any()
+def free_refit(source: Responses | ScoreTable | Results, set_of: Array | None = None) -> list[Part]:
+    """`free_parts` of some data, or of a result's. A result of that model shares its own refit.
+
+    For a result, any `set_of` must be its `shared_steps`.
+    """
+    if not isinstance(source, Results):
+        return free_parts(source.counts, set_of)
+    is_free = isinstance(source.problem.items, FreeItems)
+    if is_free and (set_of is not None or source.model.steps == OWN):
+        with suppress(RaschError):
+            return conditional_refit(source)
+    return free_parts(source.data.counts, set_of)
 
 
 def conditional_refit(result: Results) -> list[Part]:
@@ -193,13 +217,13 @@ _REFITS: WeakKeyDictionary[Results, list[Part]] = WeakKeyDictionary()
 
 def _refit(result: Results) -> list[Part]:
     items = result.problem.items
-    if is_own_refit(result):
+    if result.fitted_by is CMLE and not items.origin.anchored.any():
         return [Part.of(result.problem, result.fit)]
     plain = items.counts.cells.steps.most == 1
     if items.formula is None and plain:
         return free_parts(items.counts)
     try:
-        problem = conditional_problem(result)
+        problem = _conditional_problem(result)
     except RaschError as error:
         if not plain:
             raise RaschError(
@@ -209,7 +233,7 @@ def _refit(result: Results) -> list[Part]:
     return [Part.of(problem, cmle.fit(problem.groups, problem.map))]
 
 
-def conditional_problem(result: Results) -> Problem:
+def _conditional_problem(result: Results) -> Problem:
     """The result's model given the scores, with no anchors.
 
     Anchors or MMLE's population may be all that links some sets of items, as with one rater per

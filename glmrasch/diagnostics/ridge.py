@@ -1,7 +1,7 @@
 """A slight ridge stops an infinite estimate where the likelihood has all but ceased to rise."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,15 +11,21 @@ from scipy.linalg import block_diag, orth
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis, Constraints, ParameterMap
 from glmrasch.base.matrices import side_by_side
+from glmrasch.base.threads import blas_threads_for
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.errors import ConvergenceError
 from glmrasch.estimators.cmle import Conditional
 from glmrasch.estimators.kernels.curvature import Curvature
+from glmrasch.estimators.kernels.solving import Solver, solver, updated
 from glmrasch.estimators.mmle import MarginalPoint, Sample
-from glmrasch.estimators.newton import Maximum, Point, maximise
+from glmrasch.estimators.newton import Maximum, Point, climb, maximise
 
 _RIDGE, _RIDGE_OF_POPULATION = 1e-4, 1e-3
 _STRONGER = 1, 30, 1000
+_QUICK_STEPS = 64
+# The gain of a step, over the root of the test's degrees of freedom. Where estimates are infinite
+# some ten times as much can remain, which is still under 0.01 standard deviations of the statistic.
+_NEGLIGIBLE = 3e-4
 
 
 class Penalised(Point):
@@ -44,6 +50,21 @@ class Penalised(Point):
         )
 
 
+def _penalised(
+    likelihood: Callable[[Array], Point], start: Array, penalty: Array
+) -> Callable[[Array], Penalised]:
+    return lambda params: Penalised(likelihood(params), params - start, penalty)
+
+
+@contextmanager
+def _unless_it_fails() -> Iterator[None]:
+    with (
+        suppress(ConvergenceError, FloatingPointError),
+        np.errstate(divide="raise", invalid="raise"),
+    ):
+        yield
+
+
 def maximise_with_ridge(
     likelihood: Callable[[Array], Point],
     model: ParameterMap,
@@ -56,16 +77,10 @@ def maximise_with_ridge(
     Thresholds that run far apart can leave a score so unlikely that rounding hides its chance. The
     ridge is then made stronger.
     """
-
-    def penalised(factor: int, params: Array) -> Penalised:
-        return Penalised(likelihood(params), params - start, factor * penalty)
-
     for factor in _STRONGER:
-        with (
-            suppress(ConvergenceError, FloatingPointError),
-            np.errstate(divide="raise", invalid="raise"),
-        ):
-            best = maximise(partial(penalised, factor), model, start, converged)
+        with _unless_it_fails():
+            objective = _penalised(likelihood, start, factor * penalty)
+            best = maximise(objective, model, start, converged)
             if best.point.llf < 1e-6:  # or rounding has made it positive
                 return best
     raise ConvergenceError(
@@ -77,10 +92,13 @@ def maximise_with_ridge(
 class Refit:
     """CMLE or, given `regressors`, MMLE, for answers that need not have finite estimates.
 
-    The model is `thresholds` plus any change that the `design` allows.
+    The model is `thresholds` plus any change that the `design` allows. Random samples have nearly
+    the same information there, so that of the first serves for all.
     """
 
-    def __init__(self, design: Matrix, thresholds: Array, regressors: Array | None = None) -> None:
+    def __init__(
+        self, design: Matrix, thresholds: Array, df: int, regressors: Array | None = None
+    ) -> None:
         design = design[:, np.flatnonzero(abs(design).sum(axis=0))]
         design = side_by_side([design, thresholds[:, None]])
         basis = Basis(design.shape[1], design)
@@ -94,9 +112,23 @@ class Refit:
             fixed = fixed.extended(size)
             self._penalty = block_diag(self._penalty, _RIDGE_OF_POPULATION * np.eye(size))
         self._map, self._regressors = ParameterMap(basis, fixed), regressors
+        self._negligible = _NEGLIGIBLE * np.sqrt(df)
+        self._solve: Solver | None = None
 
     def llf(self, groups: ScoreGroups) -> float:
         likelihood, start = self._likelihood(groups), self._map.constraints.offset
+        with _unless_it_fails(), blas_threads_for(self._map.basis.size):
+            objective = _penalised(likelihood, start, self._penalty)
+            params, point = start, objective(start)
+            self._solve = solve = self._solve or solver(point.information(), self._map)
+            for _ in range(_QUICK_STEPS):
+                step = solve(point.gradient)
+                gain = float(point.gradient @ step) / 2
+                if gain < self._negligible:
+                    return point.plain.llf + gain
+                moved, reached = climb(objective, self._map, params, point, step)
+                solve = updated(solve, moved - params, point.gradient - reached.gradient)
+                params, point = moved, reached
         best = maximise_with_ridge(likelihood, self._map, start, self._penalty, converged=0.002)
         return best.point.plain.llf
 

@@ -18,7 +18,7 @@ def fit(frame, *method, **options):
 def test_booklets_are_tested_as_each_would_be_alone():
     together = fit(pd.concat(HALVES), "mmle", equivalent_groups=True)
     apart = [fit(half) for half in HALVES]
-    assert conditional_refit(together)[0].fit.llf == pytest.approx(sum(each.llf for each in apart))
+    assert conditional_refit(together)[0].llf == pytest.approx(sum(each.llf for each in apart))
     for function, column in (gr.item_fit, "infit_p"), (gr.category_table, "disorder_p"):
         expected = pd.concat([function(each)[column] for each in apart])
         assert expected.notna().sum() == 8
@@ -32,7 +32,7 @@ def test_one_rater_per_person_is_tested_as_if_there_were_none():
     data = gr.Responses.from_long(long, facets="rater", categories="0:2")
     rated = gr.Rasch(data, difficulty="item + rater").fit("mmle", equivalent_groups=True)
     plain = fit(WIDE)
-    assert conditional_refit(rated)[0].fit.llf == pytest.approx(plain.llf)
+    assert conditional_refit(rated)[0].llf == pytest.approx(plain.llf)
     found, expected = (gr.category_table(each)["disorder_p"] for each in (rated, plain))
     np.testing.assert_allclose(found, expected, atol=1e-6)
     assert gr.residual_pca(rated, draws=39).pvalue > 0.05

@@ -9,7 +9,7 @@ from glmrasch._typing import Array, ByPerson
 from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.data.cells import Cells
 from glmrasch.data.counts import Counts
-from glmrasch.data.table import Data, as_responses
+from glmrasch.data.table import Data, as_data, as_responses
 from glmrasch.design.existence.graphs import linked_sets, members
 from glmrasch.design.existence.screening import LIMIT_BY_STATUS
 from glmrasch.diagnostics.comparisons.groups import person_groups
@@ -19,7 +19,7 @@ from glmrasch.diagnostics.nulls.entanglement import entanglement, excess_between
 from glmrasch.diagnostics.nulls.shared_parameters import Columns, excess_of_fit
 from glmrasch.diagnostics.nulls.simulated_ratio import PARAMETERS, Answers, kept_totals, simulated
 from glmrasch.diagnostics.nulls.splits import Splits, category_chances
-from glmrasch.diagnostics.refit import Part, free_parts, shared_steps
+from glmrasch.diagnostics.refit import Part, free_parts, free_refit, shared_steps
 from glmrasch.errors import RaschError
 from glmrasch.models.results import Results
 
@@ -52,16 +52,17 @@ def andersen_test(data: Data | Results, by: ByPerson | None = None) -> ChiSquare
     >>> gr.andersen_test(gr.datasets.load("verbal_aggression"), by="gender")
     Andersen's test, 2 groups: 70.693 on 23 df, corrected p = 1.21e-06
     """
-    source, data = data, testable(data, "Andersen's test")
+    source = data if isinstance(data, Results) else as_data(data)
+    data = testable(source, "Andersen's test")
     shared = shared_steps(data, source)
     given = None if by is None else person_groups(as_responses(data, "A test between groups"), by)
     statistic, df, excess = 0.0, 0, np.zeros(3)
     splits = []
-    for pooled in free_parts(data.counts, shared):
+    for pooled in free_refit(source, shared):
         set_of = shared[pooled.columns]
         codes = _above_median(pooled) if given is None else given[0]
         groups = [pooled.rows(codes == code) for code in np.unique(codes[pooled.group_of >= 0])]
-        statistic += 2 * (_llf(groups, set_of) - pooled.fit.llf)
+        statistic += 2 * (_llf(groups, set_of) - pooled.llf)
         df += sum(_contrasts(group.cells, set_of) for group in groups)
         df -= _contrasts(pooled.screened.groups.cells, set_of)
         excess += _excess(pooled, codes, set_of)
@@ -80,7 +81,7 @@ def andersen_test(data: Data | Results, by: ByPerson | None = None) -> ChiSquare
 
 
 def _llf(groups: Iterable[Counts], set_of: Array) -> float:
-    return sum(part.fit.llf for group in groups for part in free_parts(group, set_of))
+    return sum(part.llf for group in groups for part in free_parts(group, set_of))
 
 
 def _excess(pooled: Part, codes: Array, set_of: Array) -> Array:
@@ -133,7 +134,7 @@ def _null_ratios(pooled: Part, codes: Array, set_of: Array) -> Iterator[float]:
     answers = Answers.of(counts, pooled.difficulty)
     rows = members(np.repeat(codes[kept], 1 if counts.count is None else counts.count))
     for draw in answers.draws(kept_totals(counts.cells.steps, np.arange(len(set_of)), set_of)):
-        together = _llf([draw], set_of) if _any_shared(set_of) else pooled.fit.llf
+        together = _llf([draw], set_of) if _any_shared(set_of) else pooled.llf
         yield 2 * (_llf(map(draw.take, rows), set_of) - together)
 
 

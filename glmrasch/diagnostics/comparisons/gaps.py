@@ -59,7 +59,7 @@ def _side_by_side(one: Counts, other: Counts) -> Counts:
 
 def _between(one: Part, other: Part) -> Gaps:
     common, here, there = np.intersect1d(one.columns, other.columns, return_indices=True)
-    cov = one.fit.cov[np.ix_(here, here)] + other.fit.cov[np.ix_(there, there)]
+    cov = one.cov[np.ix_(here, here)] + other.cov[np.ix_(there, there)]
     return Gaps(common, one.difficulty[here] - other.difficulty[there], cov)
 
 
@@ -69,7 +69,7 @@ def _within(both: Part) -> Iterator[Gaps]:
     common, here, there = np.intersect1d(both.columns, second, return_indices=True)
     if not len(common):
         return
-    values, rows = (each[here] - each[there] for each in (both.fit.coefficients, both.fit.cov))
+    values, rows = (each[here] - each[there] for each in (both.coefficients, both.cov))
     cov = rows[:, here] - rows[:, there]
     joined = cov.diagonal() + cov.diagonal()[:, None] - 2 * cov < INFINITE_VARIANCE
     linked = linked_sets(both.screened.groups.cells)

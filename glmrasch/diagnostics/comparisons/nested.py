@@ -8,8 +8,9 @@ from scipy import sparse
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.base.least_squares import null_directions
-from glmrasch.base.matrices import averaging, indicator
-from glmrasch.data.cells import distinct
+from glmrasch.base.matrices import averaging
+from glmrasch.data.cells import distinct, from_coordinates
+from glmrasch.design.existence.graphs import linked_sets
 from glmrasch.design.existence.screening import screen
 from glmrasch.design.problem import Problem
 from glmrasch.diagnostics.comparisons.nested_draws import null_ratios
@@ -92,7 +93,8 @@ def lr_test(smaller: Results, larger: Results) -> ChiSquareTest:
         return test
     rows = smaller.problem.kept_rows
     kept = _kept_answers(smaller.problem, rows)[1]
-    return simulated(test, null_ratios(smaller, *(_model(each, rows, kept) for each in problems)))
+    null, other_model = (_model(problem, rows, kept) for problem in problems)
+    return simulated(test, null_ratios(smaller, null, other_model, test.df))
 
 
 def _kept_answers(problem: Problem, rows: Array) -> tuple[Array, Array]:
@@ -145,32 +147,37 @@ def _model(problem: Problem, rows: Array, kept: Array) -> Model:
 def _ranks(
     smaller: Model, larger: Model, rows: Array, person: Array, marginal: bool
 ) -> tuple[int, int, int]:
-    """The dimensions of the two models and of their union, on the answers in the smaller fit."""
+    """The dimensions of the two models and of their union, on the answers in the smaller fit.
+
+    A change of the parameters has no effect if it moves all the thresholds in a set of linked items
+    alike and, under MMLE, their persons' means with them. So no row is needed for each answer.
+    """
     column, first, steps, lowest = joint_columns(smaller, larger)
     # Between two categories that are in use, only the mean of the thresholds counts.
     starts = steps.flat(steps.possible[:-1])
     mean = averaging(np.cumsum(starts) - 1, starts.sum())
-    answer, run = (indicator(column) @ indicator(steps.column_of[starts]).T).nonzero()
-    person = person[answer]
+    linked = linked_sets(from_coordinates((len(rows), len(first)), person, column)[0])
+    answering, answer = np.unique(person, return_index=True)
+    labels = linked[np.append(steps.column_of[starts], column[answer] if marginal else first[:0])]
 
     def by_run(model: Model, values: Matrix) -> Matrix:
-        return (mean @ values[model.steps_of(first, steps, lowest)])[run]
+        return mean @ values[model.steps_of(first, steps, lowest)]
 
     def predictor(model: Model) -> Matrix:
         design, regression = by_run(model, model.design), model.problem.regression
         if not marginal:
             return design
         regressors = regression.regressors[rows] if regression else np.ones((len(rows), 1))
-        return sparse.hstack([design, sparse.csr_array(regressors)[person]], format="csr")
+        return sparse.block_diag([design, sparse.csr_array(regressors)[answering]], format="csr")
 
     def rank(*matrices: Matrix) -> int:
-        # Given the scores, whatever is constant within a person cancels.
         matrix = sparse.hstack(matrices, format="csr")
         if not matrix.shape[1]:
             return 0
-        null = null_directions(matrix, None if marginal else person)
+        null = null_directions(matrix, labels)
         return matrix.shape[1] - null.shape[1]
 
     few, many = predictor(smaller), predictor(larger)
     gap = np.round(by_run(smaller, smaller.offset) - by_run(larger, larger.offset), 9)
+    gap = np.pad(gap, (0, len(labels) - len(gap)))
     return rank(few), rank(many), rank(few, many, sparse.csr_array(gap[:, None]))

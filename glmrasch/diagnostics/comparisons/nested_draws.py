@@ -17,7 +17,7 @@ from glmrasch.diagnostics.ridge import Refit
 from glmrasch.models.results import Results
 
 
-def null_ratios(result: Results, smaller: Model, larger: Model) -> Iterator[float]:
+def null_ratios(result: Results, smaller: Model, larger: Model, df: int) -> Iterator[float]:
     """The draws keep each total for which the smaller model has a parameter of its own.
 
     The models describe every answer in the smaller one's `result`.
@@ -47,7 +47,7 @@ def null_ratios(result: Results, smaller: Model, larger: Model) -> Iterator[floa
         constant = np.ones(len(grouping.group_of))
         by_group = np.column_stack([constant, *regressors])[grouping.example]
     few, many = (
-        Refit(model.design[own], thresholds, by_group)
+        Refit(model.design[own], thresholds, df, by_group)
         for model, own in zip(models, rows, strict=True)
     )
     for draw in answers.draws(_kept_totals(problem, virtual, steps)):

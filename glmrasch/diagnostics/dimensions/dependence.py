@@ -8,16 +8,15 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.data.cells import Cells
-from glmrasch.data.counts import Counts
 from glmrasch.diagnostics.nulls.spectra import answer_spectra, folding, powers, score_spectra
 from glmrasch.diagnostics.nulls.tails import tail_areas
-from glmrasch.diagnostics.refit import Part, free_parts
+from glmrasch.diagnostics.refit import Part
 
 
-def dependence_p_values(counts: Counts, first: Array, second: Array) -> Array:
+def dependence_p_values(parts: list[Part], first: Array, second: Array) -> Array:
     """One-sided, for the sum of the products of each pair's residuals given the score."""
     p, pairs = np.full(len(first), np.nan), np.column_stack([first, second])
-    for part in free_parts(counts):
+    for part in parts:
         inside = np.isin(pairs, part.columns).all(axis=1)
         if inside.any():
             local = np.searchsorted(part.columns, pairs[inside])

@@ -15,13 +15,13 @@ from glmrasch.data.cells import distinct, from_coordinates, unflatten
 from glmrasch.data.counts import Counts
 from glmrasch.data.labels import aligned
 from glmrasch.data.responses import Responses
-from glmrasch.data.table import Data, as_responses
+from glmrasch.data.table import Data, as_data, as_responses
 from glmrasch.design.existence.screening import screen
 from glmrasch.diagnostics.design_check import testable
 from glmrasch.diagnostics.dimensions.subscores import is_large, subscore_moments
 from glmrasch.diagnostics.nulls.deviance import null_moments
 from glmrasch.diagnostics.nulls.simulated_ratio import PARAMETERS, Answers, SimulatedTest, simulated
-from glmrasch.diagnostics.refit import Part, free_parts
+from glmrasch.diagnostics.refit import Part, free_parts, free_refit
 from glmrasch.diagnostics.ridge import Refit
 from glmrasch.errors import RaschError, listed, quoted
 from glmrasch.models.results import Results
@@ -61,8 +61,9 @@ def martin_loef_test(
     >>> test.df, test.pvalue < 0.001
     (143, True)
     """
-    data = as_responses(testable(data, _TASK), _TASK)
-    parts = free_parts(data.counts)
+    source = data if isinstance(data, Results) else as_data(data)
+    data = as_responses(testable(source, _TASK), _TASK)
+    parts = free_refit(source)
     codes = _at_median(data, parts) if items is None else _item_sets(data, items)
     splits = (_Split(part, codes[data.column_item[part.columns]]) for part in parts)
     tested = [split for split in splits if split.df > 0]
@@ -89,34 +90,32 @@ class _Split:
     def __init__(self, part: Part, set_of: Array) -> None:
         self.part, self.set_of = part, np.unique(set_of, return_inverse=True)[1]
         self.answers = part.rows(part.group_of >= 0)
-        self.grouping, self.subtests = self.answers.group(), self._subtests(self.answers)
+        self.grouping, codes = self.answers.group(), range(self.set_of.max() + 1)
+        self.subtests = [self.answers.keep_columns(self.set_of == code) for code in codes]
         # For each set of answered items, the combinations of subscores less the scores.
         rows = self.grouping.example[distinct([self.grouping.answered_set])[1]]
         highest = np.array([subtest.cells.highest[rows] for subtest in self.subtests]).T.tolist()
         cells = sum(prod(top + 1 for top in tops) - sum(tops) - 1 for tops in highest)
         self.df: int = cells - (len(self.subtests) - 1)
 
-    def _subtests(self, answers: Counts) -> list[Counts]:
-        return [answers.keep_columns(self.set_of == code) for code in range(self.set_of.max() + 1)]
-
-    def _ratio(self, subtests: list[Counts], given_subscores: float) -> float:
+    def _ratio(self, subscores: Iterable[Array], given_subscores: float) -> float:
         """The larger model adds the free distribution of the subscores given the score."""
         group_of, count = self.grouping.group_of, self.grouping.count
-        cell, first = distinct([group_of, *(subtest.score for subtest in subtests)])
+        cell, first = distinct([group_of, *subscores])
         persons = np.bincount(cell)
         of_subscores = float(persons @ np.log(persons / count[group_of[first]]))
-        return 2 * (given_subscores + of_subscores - self.part.fit.llf)
+        return 2 * (given_subscores + of_subscores - self.part.llf)
 
     def statistic(self) -> float:
-        fits = (part.fit for subtest in self.subtests for part in free_parts(subtest))
-        return self._ratio(self.subtests, sum(fit.llf for fit in fits))
+        parts = (part for subtest in self.subtests for part in free_parts(subtest))
+        return self._ratio([each.score for each in self.subtests], sum(part.llf for part in parts))
 
     def null_ratios(self) -> Iterator[float]:
         """The draws keep the estimates for the whole test, and so the median difficulty."""
         PARAMETERS.check(self.part.basis.size)
         cells, thresholds = self.answers.cells, self.part.difficulty
         every = np.arange(len(thresholds))
-        refit = Refit(indicator(every), thresholds)
+        refit = Refit(indicator(every), thresholds, min(self.df, cells.shape[0]))
         # One fit serves all the sets, with a row for each person in each.
         (person, column), n_sets = cells.coordinates(), len(self.subtests)
         shape = n_sets * cells.shape[0], cells.shape[1]
@@ -128,7 +127,7 @@ class _Split:
             # Screening drops any category that the draw left unused, but the refit has them all.
             groups = replace(groups, cells=groups.cells.with_steps(cells.steps))
             llf = refit.llf(groups) if len(groups.score) else 0.0
-            yield self._ratio(self._subtests(draw), llf)
+            yield self._ratio(rows.score.reshape(-1, n_sets).T, llf)
 
 
 def _at_median(data: Responses, parts: list[Part]) -> Array:

@@ -11,6 +11,7 @@ from glmrasch.data.table import as_responses
 from glmrasch.diagnostics.design_check import require_equal_weights, testable
 from glmrasch.diagnostics.dimensions.dependence import dependence_p_values
 from glmrasch.diagnostics.fitted import Fitted, correlation
+from glmrasch.diagnostics.refit import free_refit
 from glmrasch.errors import RaschError
 from glmrasch.models.results import Results, as_result
 
@@ -103,7 +104,7 @@ def dependent_pairs(result: Results) -> pd.DataFrame:
     top = np.argsort(-value * np.sqrt(n))[:_MOST_TESTED]
     large, flagged = top[value[top] > _LARGE_Q3], np.zeros(len(value), dtype=bool)
     if len(large):
-        p = dependence_p_values(result.data.counts, first[large], second[large])
+        p = dependence_p_values(free_refit(result), first[large], second[large])
         flagged[large] = p < 0.05 / len(value)
     top = top[np.argsort(~flagged[top], kind="stable")][:_MOST_LISTED]
     names = labels.to_flat_index()
@@ -139,7 +140,7 @@ def _residuals(result: Results, data: Responses, standardised: bool) -> tuple[Ar
 
 def centre_and_scale(result: Results, data: Responses, standardised: bool) -> tuple[Array, Array]:
     """Cell values of the data that give a residual as (score − centre) × scale; 0 for none."""
-    fitted, counts = Fitted(result), result.problem.items.counts
+    fitted, counts = Fitted.of(result), result.problem.items.counts
     chances, lowest = fitted.chances, result.problem.screened.lowest
     expected = chances.mean if lowest is None else chances.mean + fitted.cells.by_column(lowest)
     scale = np.maximum(chances.variance, 1e-300) ** -0.5 if standardised else fitted.cells.answered

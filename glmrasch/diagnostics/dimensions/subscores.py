@@ -80,7 +80,7 @@ def subscore_moments(part: Part, groups: ScoreGroups, set_of: Array) -> tuple[Ar
     for mask, subtest, covariance in zip(masks, subtests, covariances, strict=True):
         with_totals[mask[cells.steps.column_of]] = subtest.totals(covariance)
     pulled = part.basis.pull(with_totals)
-    moments = deviances.mean(), deviances.var(ddof=1) - pulled @ part.fit.cov @ pulled
+    moments = deviances.mean(), deviances.var(ddof=1) - pulled @ part.cov @ pulled
     return moments - (len(masks) - 1) * np.array([1, 2]), len(deviances)
 
 

@@ -136,4 +136,4 @@ class _Sums:
         with_totals = self.cells.steps.flat(
             np.array([to_dense(member.T @ each).T for each in found])
         )
-        return variance - quadratic_forms(part.basis.pull(with_totals.T), part.fit.cov)
+        return variance - quadratic_forms(part.basis.pull(with_totals.T), part.cov)

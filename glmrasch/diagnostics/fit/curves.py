@@ -62,7 +62,7 @@ class Curves:
 
     @cached_property
     def _fitted(self) -> Fitted:
-        return Fitted(self.result)
+        return Fitted.of(self.result)
 
     @cached_property
     def _steps(self) -> StepValues:

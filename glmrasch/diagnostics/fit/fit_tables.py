@@ -50,7 +50,7 @@ def item_fit(result: Results, alpha: float = 0.05) -> pd.DataFrame:
     [1.06, 0.98, 1.01, 0.99, 1.02]
     """
     testable(as_result(result), "Item fit")
-    columns = mean_squares.of_items(Fitted(result))
+    columns = mean_squares.of_items(Fitted.of(result))
     items, item_of = result.data.items, result.problem.items.item_of
     own_steps = result.model.steps == OWN
     try:
@@ -88,4 +88,4 @@ def person_fit(result: Results) -> pd.DataFrame:
     (100, 5)
     """
     persons = as_responses(as_result(result).data, "Person fit").persons
-    return pd.DataFrame(mean_squares.of_persons(Fitted(result)), persons)
+    return pd.DataFrame(mean_squares.of_persons(Fitted.of(result)), persons)

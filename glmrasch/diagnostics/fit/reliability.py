@@ -48,7 +48,7 @@ def reliability(result: Results) -> pd.DataFrame:
     >>> gr.reliability(result)["reliability"].round(2).to_dict()
     {'persons': 0.84, 'items': 0.93}
     """
-    fitted = Fitted(result)
+    fitted = Fitted.of(result)
     weight, weights = result.problem.weight, fitted.weights() * fitted.measured
     inflation = np.full(len(weights), np.nan)
     if isinstance(result.data, Responses):

@@ -17,7 +17,7 @@ from glmrasch.data.counts import Counts
 from glmrasch.data.steps import Steps
 from glmrasch.diagnostics.nulls.deviance import null_moments
 from glmrasch.diagnostics.nulls.shuffling import shuffles
-from glmrasch.diagnostics.nulls.trading import can_trade, trades
+from glmrasch.diagnostics.nulls.trading import Market
 from glmrasch.errors import ConvergenceError, ExistenceError, RaschError
 
 _FEWEST_DRAWS, _MOST_DRAWS, _ENOUGH_AS_LARGE = 16, 64, 4
@@ -41,7 +41,7 @@ class Answers:
     def of(cls, counts: Counts, difficulty: Array) -> Answers:
         """A row that stands for several persons has its correct answers dealt to them in turn."""
         if counts.count is None:
-            _ANSWERS.check(int(counts.cells.highest.sum()))
+            _ANSWERS.check(int(counts.cells.lengths.sum()))
             return cls(counts, difficulty)
         if counts.cells.steps.most > 1:
             raise RaschError(
@@ -61,13 +61,12 @@ class Answers:
 
     def draws(self, set_of: Array) -> Iterator[Counts]:
         """Endless answers with the same scores, and the same total in each set of steps."""
-        every_total = len(np.unique(set_of)) == len(set_of)
-        if every_total and can_trade(self.counts.cells):
-            return trades(self.counts)
-        return self._shuffled(set_of)
+        market = Market(self.counts, set_of, self.difficulty)
+        return market.draws() if market.is_busy() else self._shuffled(set_of)
 
     def _shuffled(self, set_of: Array) -> Iterator[Counts]:
         cells, steps = self.counts.cells, self.counts.cells.steps
+        _ANSWERS.check(int(cells.highest.sum()))
         (person, column), observed = cells.coordinates(), cells.flat(self.counts.points)
         # A step beside a category of probability 0 stays as it is.
         free = steps.possible[1:] & steps.possible[:-1]

@@ -1,55 +1,123 @@
-"""Random answers that keep each person's score and each item's count in every category.
+"""Random answers that keep each person's score, and the total in each set of steps.
 
-The items are paired at random, and persons with the same sum on a pair trade their two answers.
-On ordered categories that is much faster than `shuffling`, which refuses most of its moves there.
-It needs many persons on each pair of items. If it cannot reach every table, it is uniform on those
-that it can, which keeps a test valid.
+In each round the items are paired, and persons who answered the same pair trade with each other.
+All do so at once, which is much faster than `shuffling`, but needs several persons on each pair.
+If it cannot reach every table, it gives those that it can their due chances, which keeps a test
+valid.
 """
 
 from collections.abc import Iterator
+from itertools import cycle, islice
 
 import numpy as np
+import pandas as pd
 
-from glmrasch.data.cells import Cells, unflatten
+from glmrasch._typing import Array
+from glmrasch.data.cells import distinct, unflatten
 from glmrasch.data.counts import Counts
 
-_ROUNDS = 8  # between two draws of complete data; each halves what is left of the last draw
-_FEWEST_IN_COMMON, _LEAST_DENSITY = 10, 0.2
-_NO_ANSWER = -1000
+_TRADES = 8  # of an answer between two draws; each halves what is left of the last draw
+_MOST_PARTNERS = 24  # other answers of its person with which an answer is ever paired
+_FEWEST_IN_COMMON, _FEWEST_ANSWERS = 3, 3
+_WORTHWHILE = 200  # persons in a round, below which single points are shuffled faster
 
 
-def can_trade(cells: Cells) -> bool:
-    density = _density(cells)
-    return (
-        cells.steps.most > 1
-        and density >= _LEAST_DENSITY
-        and cells.shape[0] * density**2 >= _FEWEST_IN_COMMON
-    )
+class Market:
+    """For rows that are persons. `set_of` and `thresholds` are by step."""
+
+    def __init__(self, counts: Counts, set_of: Array, thresholds: Array) -> None:
+        self._counts, self._rng, steps = counts, np.random.default_rng(0), counts.cells.steps
+        person, self._column = counts.cells.coordinates()
+        # Columns of one set count as one item, as far as they belong to different persons.
+        label = set_of[steps.first][self._column]
+        turn = pd.Series(label).groupby([person, label]).cumcount().to_numpy()
+        self._item = distinct([label, turn])[0]
+        self._rounds = _rounds(person, self._item, self._rng)
+        self._every_total = len(np.unique(set_of)) == len(set_of)
+        # Scores × columns, for the step that leads to a score. It has no set if it cannot be taken.
+        free, ends = steps.possible[1:] & steps.possible[:-1], ((1, 1), (0, 0))
+        self._set_at = np.pad(free * steps.stack(set_of + 1), ends)
+        self._threshold_at = np.pad(steps.stack(thresholds), ends)
+
+    def is_busy(self) -> bool:
+        """Whether a person's pair of items was answered by enough other persons, on average.
+
+        With two answers per person, trades would keep the totals within each pair of items too.
+        """
+        pair_of = (np.minimum(*self._item.take(pairs)) for pairs in self._rounds)
+        sizes = np.concatenate([*map(np.bincount, pair_of)])
+        enough = sizes @ (sizes - 1) > _FEWEST_IN_COMMON * sizes.sum()
+        enough &= self._every_total or sizes.sum() >= _WORTHWHILE * len(self._rounds)
+        return bool(enough and self._counts.cells.lengths.mean() >= _FEWEST_ANSWERS)
+
+    def draws(self) -> Iterator[Counts]:
+        """Endless and seeded."""
+        cells, coming = self._counts.cells, cycle(self._rounds)
+        answers = cells.flat(self._counts.points).astype(np.int16)
+        trade, times = self._trade_answers, _TRADES
+        if not self._every_total:  # each of these trades is a change, but of one point only
+            trade, times = self._trade_points, cells.steps.most + 2
+        # The way from the observed answers sets the number of rounds. A rule that went by each
+        # draw's own trades would favour some tables.
+        traded = needed = 0
+        while traded < times * len(answers) and needed < 10 * _TRADES * len(self._rounds):
+            traded, needed = traded + 2 * trade(answers, next(coming)), needed + 1
+        while True:
+            for pairs in islice(coming, needed):
+                trade(answers, pairs)
+            yield Counts.of_persons(cells, unflatten(cells, answers))
+
+    def _trade_answers(self, answers: Array, pairs: Array) -> int:
+        """Persons with the same sum on a pair pool their two answers, and draw lots for them.
+
+        Both kinds of trade change `answers`, and return the number of persons who took part.
+        """
+        own = answers.take(pairs)
+        key = self._column[pairs[0]] * 2 * len(self._set_at) + own[0] + own[1]
+        takers, givers = np.argsort(key, kind="stable"), self._random_order(key)
+        answers[pairs.take(takers, axis=1)] = own.take(givers, axis=1)
+        return int(np.count_nonzero(takers != givers))
+
+    def _trade_points(self, answers: Array, pairs: Array) -> int:
+        """Each person offers to move a point from one answer to the other.
+
+        A move between two sets needs a mate who moves one back. The Metropolis rule decides.
+        """
+        pairs = np.where(self._rng.random(pairs.shape[1]) < 0.5, pairs, pairs[::-1])
+        steps = (answers.take(pairs) + np.c_[[0, 1]]) * self._set_at.shape[1] + self._column[pairs]
+        source, target = self._set_at.take(steps)
+        low, high = np.minimum(source, target), np.maximum(source, target)
+        offers = np.flatnonzero(low)
+        offers = offers[self._random_order((low * (self._set_at.max() + 1) + high)[offers])]
+        source, target, own = source[offers], target[offers], np.arange(len(offers))
+        alone = source == target
+        mate = np.where(alone, own, np.minimum(own ^ 1, len(own) - 1))
+        lost, won = self._threshold_at.take(steps.take(offers, axis=1))
+        cost = won - lost + (won - lost)[mate] * ~alone
+        slack = self._rng.exponential(size=len(own))[np.minimum(own, mate)]
+        done = offers[(source == target[mate]) & (target == source[mate]) & (cost < slack)]
+        answers[pairs[0, done]] -= 1
+        answers[pairs[1, done]] += 1
+        return len(done)
+
+    def _random_order(self, key: Array) -> Array:
+        """By whole-number keys, and at random among equals."""
+        return np.argsort(key + self._rng.random(len(key)))
 
 
-def trades(counts: Counts) -> Iterator[Counts]:
-    """Endless seeded draws, for rows that are persons."""
-    cells, rng = counts.cells, np.random.default_rng(0)
-    (n_persons, n_items), answered = cells.shape, cells.coordinates()[::-1]
-    answers = np.full((n_items, n_persons), _NO_ANSWER, dtype=np.int16)
-    answers[answered] = cells.flat(counts.points)
-    rounds = round(_ROUNDS / _density(cells) ** 2)
+def _rounds(person: Array, item: Array, rng: np.random.Generator) -> list[Array]:
+    """For each round, the places of the two answers of each person who has a pair of its items.
 
-    def trade() -> None:
-        for _ in range(rounds):
-            pairs = rng.permutation(n_items)[n_items % 2 :].reshape(2, -1, 1)
-            sums = np.maximum(answers[pairs[0, :, 0]] + answers[pairs[1, :, 0]], -1)
-            # Two orders by sum, of which one is random among those who answered both items.
-            takers = np.argsort(sums, kind="stable")
-            noise = np.where(sums < 0, np.arange(n_persons) / n_persons, rng.random(sums.shape))
-            givers = np.argsort(sums + noise)
-            answers[pairs, takers] = answers[pairs, givers]
-
-    trade()  # away from the observed answers
-    while True:
-        trade()
-        yield Counts.of_persons(cells, unflatten(cells, answers[answered]))
-
-
-def _density(cells: Cells) -> float:
-    return float(cells.lengths.mean() / cells.shape[1])
+    The items get random numbers, and a round pairs those with one sum, modulo their count.
+    """
+    n_items, lengths = item.max() + 1, np.bincount(person)
+    number, round_of_sum = rng.permutation(n_items)[item], rng.permutation(n_items)
+    n_rounds = _MOST_PARTNERS * n_items * len(item) / (lengths @ lengths)
+    found = [np.empty((3, 0), np.int32)]
+    for gap in range(1, lengths.max()):
+        first = np.flatnonzero(person[gap:] == person[:-gap])
+        turn = round_of_sum[(number[first] + number[first + gap]) % n_items]
+        found.append(np.array([turn, first, first + gap], np.int32)[:, turn < n_rounds])
+    listed = np.hstack(found)
+    listed = listed.take(np.argsort(listed[0], kind="stable"), axis=1)
+    return np.split(listed[1:], np.flatnonzero(np.diff(listed[0])) + 1, axis=1)

@@ -63,7 +63,7 @@ def category_table(result: Results, alpha: float = 0.05) -> pd.DataFrame:
     columns = {
         "count": count.astype(np.int64),
         "share": ratio(count, count.sum(axis=0)),
-        **_fit(Fitted(result), sets),
+        **_fit(Fitted.of(result), sets),
         "threshold": threshold,
         "se": se,
         "advance": advance,

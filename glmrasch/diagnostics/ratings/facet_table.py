@@ -70,7 +70,7 @@ def facet_table(result: Results, facet: Hashable) -> pd.DataFrame:
     coefficients, contrasts = result.fit.coefficients[own], _centred(rows, compared)
     variance = quadratic_forms(contrasts, result.fit.cov[own, own])
 
-    fitted, counts = Fitted(result), items.counts
+    fitted, counts = Fitted.of(result), items.counts
     fit = mean_squares.of_columns(fitted, partial(fitted.by_label, level_of[kept], len(levels)))
 
     def total(values: Array, weight: Array | None) -> Array:

@@ -22,7 +22,7 @@ from glmrasch.base.matrices import quadratic_forms, to_dense
 from glmrasch.data.steps import Steps
 from glmrasch.design.thresholds import ThresholdModel
 from glmrasch.diagnostics.design_check import testable
-from glmrasch.diagnostics.refit import conditional_problem, is_own_refit
+from glmrasch.diagnostics.refit import Part, conditional_refit
 from glmrasch.estimators import cmle
 from glmrasch.estimators.kernels.given_score import given_score, near_scores
 from glmrasch.estimators.newton import Fit
@@ -73,7 +73,7 @@ def disorder_p_values(result: Results) -> Array:
     return p
 
 
-def _refitted_root(model: ThresholdModel, fit: Fit, row: Array) -> float:
+def _refitted_root(model: ThresholdModel, fit: Fit | Part, row: Array) -> float:
     """The root of the likelihood ratio against a contrast of 0 among the steps."""
     row = np.pad(row, ((0, 0), (model.n_difficulty, 0)))
     equal = ParameterMap(model.map.basis, model.map.constraints.restricted(row, np.zeros(1)))
@@ -88,17 +88,15 @@ def _neighbours(middle: Array, counts: Array) -> tuple[Array, Array]:
     return lower, (candidates & (score > middle)).argmax(axis=0)
 
 
-def _refit(result: Results) -> tuple[ThresholdModel, Fit]:
+def _refit(result: Results) -> tuple[ThresholdModel, Fit | Part]:
     """CMLE with no anchors, in which every middle category has a chance.
 
     An unused one is the strongest evidence of disorder. A trace of the answers that equal
     thresholds would give makes its advance finite, and leaves the likelihood ratio as it was.
     """
-    if is_own_refit(result):
-        model, fit = result.problem.thresholds, result.fit
-    else:
-        model = conditional_problem(result).thresholds
-        fit = cmle.fit(model.screened.groups, model.map)
+    (fit,) = conditional_refit(result)
+    model = fit.model
+    assert model is not None
     groups = model.screened.groups
     if groups.cells.steps.unused is None:
         return model, fit

@@ -11,7 +11,7 @@ import glmrasch as gr
 from glmrasch.diagnostics.dimensions import martin_loef
 from glmrasch.diagnostics.nulls import simulated_ratio
 from glmrasch.diagnostics.nulls.simulated_ratio import Answers
-from glmrasch.diagnostics.nulls.trading import trades
+from glmrasch.diagnostics.nulls.trading import Market
 from glmrasch.diagnostics.refit import free_parts
 
 
@@ -79,10 +79,12 @@ def test_data_that_cannot_be_tested(verbal, simulate):
             gr.martin_loef_test(data, items)
 
 
-@pytest.mark.parametrize("sampler", ["trades", "every total", "item totals"])
-def test_draws_against_enumeration(sampler):
+@pytest.mark.parametrize("trading", [False, True])
+@pytest.mark.parametrize("sets", [range(6), [0, 0, 1, 1, 2, 2], [0, 0, 0, 0, 1, 2]])
+def test_draws_against_enumeration(sets, trading):
     wide = np.array([[0, 1, 2], [1, 2, 0], [2, 0, 1], [1, 1, np.nan]])
-    counts, thresholds = gr.Responses(wide, categories="0:2").counts, np.array([-0.5, 0.5] * 3)
+    counts, sets = gr.Responses(wide, categories="0:2").counts, np.array(sets)
+    thresholds = np.array([-0.5, 0.5, 0.2, -0.3, -0.4, 0.9])
     rows = [
         [x for x in product(range(3), repeat=int(n)) if sum(x) == score]
         for score, n in zip(counts.score, counts.cells.lengths, strict=True)
@@ -90,21 +92,24 @@ def test_draws_against_enumeration(sampler):
     tables = np.array([sum(table, ()) for table in product(*rows)])
     step = 2 * counts.cells.coordinates()[1]
     totals = sum((tables > h) @ np.eye(6)[step + h] for h in (0, 1))
-    sets = np.arange(6) // (2 if sampler == "item totals" else 1)
     same = ((totals - counts.totals) @ np.eye(6)[sets] == 0).all(axis=1)
     weight = -totals[same] @ thresholds
-    draws = trades(counts) if sampler == "trades" else Answers(counts, thresholds).draws(sets)
+    market, answers = Market(counts, sets, thresholds), Answers(counts, thresholds)
+    assert not market.is_busy()
+    draws = market.draws() if trading else answers.draws(sets)
     found = np.array([draw.cells.flat(draw.points) for draw in islice(draws, 2000)])
     share = (found[:, None] == tables[same]).all(axis=2).mean(axis=0)
     assert same.sum() > 5
     assert share.sum() == pytest.approx(1)
-    if sampler == "trades":  # with so few persons, trades reach half of the tables
+    if trading and sets.max() == 5:  # with so few persons, trades reach half of the tables
         assert np.count_nonzero(share) >= 12
         weight[share == 0] = -np.inf
     assert_allclose(share, np.exp(weight - logsumexp(weight)), atol=0.03)
 
 
-def test_draws_keep_out_of_an_unused_category():
+@pytest.mark.parametrize("trading", [False, True])
+def test_draws_keep_out_of_an_unused_category(trading, monkeypatch):
+    monkeypatch.setattr(Market, "is_busy", lambda _: trading)
     frame = gr.simulate(40, 5, categories=5, spread=1, missing=0.2, seed=0).to_frame()
     (part,) = free_parts(gr.Responses(frame.replace({"I3": {2: 1}}), categories="0:4").counts)
     counts = part.rows(part.group_of >= 0)

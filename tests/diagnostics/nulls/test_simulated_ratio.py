@@ -10,10 +10,12 @@ from scipy.stats import chi2
 import glmrasch as gr
 from glmrasch.base.estimates import ChiSquareTest
 from glmrasch.base.limits import Limit
+from glmrasch.diagnostics import ridge
 from glmrasch.diagnostics.comparisons import andersen, nested
 from glmrasch.diagnostics.nulls import deviance, simulated_ratio
 from glmrasch.diagnostics.nulls.shuffling import shuffles
 from glmrasch.diagnostics.nulls.simulated_ratio import Answers, SimulatedTest, simulated
+from glmrasch.diagnostics.nulls.trading import Market
 from glmrasch.models.estimators import estimator_named
 
 DIF = "item + item:group"
@@ -158,3 +160,59 @@ def test_many_groups_need_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 45e6  # half of what all 6,000 pools take at once
+
+
+def ratings_log(persons, items, answered, seed):
+    frame = gr.simulate(persons, items, categories=4, seed=seed).to_frame()
+    unseen = np.random.default_rng(seed).random(frame.shape).argsort(axis=1) >= answered
+    group = pd.DataFrame({"group": np.arange(persons) % 2}, frame.index)
+    return gr.Responses(frame.mask(unseen), group, categories="0:3")
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        gr.martin_loef_test,
+        lambda data: gr.lr_test(fit(data, steps="common"), fit(data)),
+        lambda data: gr.lr_test(
+            fit(data, steps="common"), fit(data, steps="common", difficulty=DIF)
+        ),
+    ],
+)
+def test_trading_and_shuffling_give_the_same_moments(test, monkeypatch):
+    monkeypatch.setattr(nested, "nested_moments", lambda *_: None)
+    monkeypatch.setattr(simulated_ratio, "_FEWEST_DRAWS", 200)
+    monkeypatch.setattr(simulated_ratio, "_MOST_DRAWS", 200)
+    data, found = ratings_log(80, 12, 5, seed=0), []
+    for trading in (True, False):
+        monkeypatch.setattr(Market, "is_busy", lambda _, trading=trading: trading)
+        found.append(test(data).moments)
+    (mean, variance), expected = found
+    assert mean == pytest.approx(expected[0], abs=0.3 * variance**0.5)
+    assert variance == pytest.approx(expected[1], rel=0.4)
+
+
+def test_a_sparse_log_is_traded_unless_few_persons_share_two_items():
+    def is_traded(*shape):
+        counts = ratings_log(*shape, seed=0).counts
+        steps = np.arange(counts.cells.steps.size)
+        return Market(counts, steps, 0.0 * steps).is_busy()
+
+    assert is_traded(600, 100, 10)
+    assert not is_traded(100, 100, 10)
+    assert not is_traded(600, 5, 2)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [gr.martin_loef_test, lambda data: gr.lr_test(fit(data, steps="common"), fit(data))],
+)
+def test_quick_refits_give_the_moments_of_full_ones(test, monkeypatch):
+    data = ratings_log(100, 25, 6, seed=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(ridge, "maximise_with_ridge", None)
+        quick = test(data)
+    monkeypatch.setattr(ridge, "_QUICK_STEPS", 0)
+    full = test(data)
+    assert quick.moments[0] == pytest.approx(full.moments[0], abs=0.01 * full.moments[1] ** 0.5)
+    assert quick.moments[1] == pytest.approx(full.moments[1], rel=0.01)
