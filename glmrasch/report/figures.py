@@ -35,5 +35,8 @@ class Figure:
     def _image(self, size: Size) -> str:
         canvas, image = matplotlib_module("figure").Figure(size, layout="constrained"), io.BytesIO()
         self.plot(ax=canvas.subplots())
-        canvas.savefig(image, format="svg", metadata={"Date": None})
+        # savefig would draw it twice: once for the layout, and once for the file.
+        matplotlib_module("backends.backend_svg").FigureCanvasSVG(canvas).print_svg(
+            image, metadata={"Date": None}
+        )
         return f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
