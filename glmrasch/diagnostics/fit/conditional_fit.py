@@ -11,7 +11,7 @@ A function f is an array of its values: scores × cell values.
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.base.matrices import indicator, quadratic_forms, to_dense
+from glmrasch.base.matrices import quadratic_forms
 from glmrasch.diagnostics.fitted import ratio
 from glmrasch.diagnostics.nulls.tails import tail_areas
 from glmrasch.diagnostics.refit import Part
@@ -39,7 +39,7 @@ class _Sums:
     """Sums of functions of the answers given the score, one for each item of a part."""
 
     def __init__(self, part: Part, item_of: Array, own_steps: bool) -> None:
-        self.part, self.item_of, self.member = part, item_of, indicator(item_of)
+        self.part, self.item_of = part, item_of
         self.cells = cells = part.table.cells
         chance = -np.diff([np.ones(cells.value_shape), *part.given_score.reached], axis=0, append=0)
         self.chance = np.maximum(chance, 1e-13) * cells.by_column(cells.steps.possible)
@@ -127,13 +127,13 @@ class _Sums:
         return z / np.sqrt(1 - smooth * explained)
 
     def exact_variance(self, function: Array, independent: Array) -> Array:
-        part, member, variance = self.part, self.member, independent
-        twice = member.shape[0] > member.shape[1]  # a person may answer an item twice
+        part, item_of, variance = self.part, self.item_of, independent
+        twice = len(item_of) > len(independent)  # a person may answer an item twice
         others = [*self.reaching, *[function] * twice]
-        found = covariances(part.given_score, part.screened.groups.weight, function, others)
-        if twice:
-            variance = (member.T @ found.pop() @ member).diagonal()
-        with_totals = self.cells.steps.flat(
-            np.array([to_dense(member.T @ each).T for each in found])
+        found = covariances(
+            part.given_score, part.screened.groups.weight, function, others, item_of
         )
+        if twice:
+            variance = np.bincount(item_of, found[item_of, np.arange(len(item_of)), -1])
+        with_totals = self.cells.steps.flat(found.T)
         return variance - quadratic_forms(part.basis.pull(with_totals.T), part.cov)

@@ -15,7 +15,7 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
 from glmrasch.base.matrices import as_real, real_product, scale_rows
 from glmrasch.base.threads import map_ahead
-from glmrasch.data.cells import Cells, DenseCells, Rows, blocks
+from glmrasch.data.cells import Cells, Rows, blocks
 
 _TIE = 1e-5
 _LARGEST_SQUARE = 3000
@@ -79,28 +79,6 @@ def _sparse_pairs(cells: Cells, mass: Array, curves: Array, steps: Array) -> Ite
         products = real_product(own * mass[rows, None], own)[:, one, other]
         products *= column[:, one] != column[:, other]
         yield products.ravel("F"), place[:, one].ravel("F"), place[:, other].ravel("F")
-
-
-def half_pair_sums(
-    cells: Cells, first: Array, second: Array, partner: Array, difficulty: Array
-) -> Iterator[Matrix]:
-    """Pieces that add up to Σ over rows of a_ij × first_i × partner_j, for every i and j.
-
-    `first` and `second` are the cell values E(p) and E(p²). With `partner` the rows' weights,
-    the sum plus its transpose is Σ weight × E(p_i p_j).
-    """
-    if isinstance(cells, DenseCells):
-        gaps = difficulty - difficulty[:, None]
-        yield pair_means(first.T @ partner, second.T @ partner, gaps)
-        return
-
-    def piece(part: Cells, index: Rows, _: slice) -> Matrix:
-        # One complex product carries both moments on one sparsity pattern.
-        both = part.matrix(first[index] + 1j * second[index]).T @ part.matrix(partner[index])
-        both.data = pair_means(both.data.real, both.data.imag, _gaps(both, difficulty))
-        return both
-
-    yield from _over_rows(piece, cells)
 
 
 def _gaps(pairs: Matrix, difficulty: Array) -> Array:

@@ -1,5 +1,6 @@
 """Fit statistics, residuals and reliability for ordered categories."""
 
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -7,8 +8,11 @@ import pandas as pd
 import pytest
 
 import glmrasch as gr
+from glmrasch.data.cells import SparseCells
 from glmrasch.diagnostics.refit import conditional_refit
 from glmrasch.estimators.kernels.answer_functions import covariances
+from glmrasch.estimators.kernels.categories import Chances
+from glmrasch.estimators.kernels.given_score import given_score
 from tests.support import as_sparse, close, ordered_case, reference
 
 
@@ -71,7 +75,10 @@ def test_covariances_given_the_score_match_enumeration():
         chance /= chance.sum()
         f[:, row] -= chance @ f[x, row, items]
         expected += weight * (f[x, row, items].T * chance) @ g[x, row, items]
-    close(covariances(part.given_score, groups.weight, f, [g])[0], expected)
+    close(
+        covariances(part.given_score, groups.weight, f, [g], np.arange(len(expected)))[..., 0],
+        expected,
+    )
 
 
 @pytest.mark.parametrize("steps", ["item", "common"])
@@ -108,3 +115,32 @@ def test_a_class_too_small_for_the_refit_still_has_mean_squares():
         fit = gr.item_fit(result)
     close(fit["outfit"], (gr.residuals(result) ** 2).mean())
     assert fit["infit_p"].isna().all() and not fit["flagged"].any()
+
+
+def test_a_covariate_of_each_answer_needs_no_square_of_the_answers():
+    long = gr.to_long(gr.simulate(300, 10, categories=3, seed=0))[["person", "item", "response"]]
+    long["time"] = np.random.default_rng(0).normal(size=len(long))
+    data = gr.Responses.from_long(long, categories="0:2")
+    result = gr.Rasch(data, difficulty="item + time").fit("cmle")
+    tracemalloc.start()
+    fit = gr.item_fit(result)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(long) ** 2
+    assert fit["infit_p"].between(0.001, 1).all()
+
+
+@pytest.mark.parametrize("categories", [2, 3])
+def test_covariances_are_the_same_in_both_layouts(categories):
+    data = gr.simulate(60, 6, categories=categories, missing=0.2, seed=0)
+    (part,), label_of = conditional_refit(gr.Rasch(data).fit("cmle")), np.arange(6) // 2
+    groups, dense = part.screened.groups, part.screened.groups.cells
+    starts = np.append(0, np.cumsum(dense.lengths))
+    listed = SparseCells(dense.shape, starts, dense.coordinates()[1], dense.ordered)
+    f, g = np.random.default_rng(0).normal(size=(2, categories, *dense.shape)) * dense.ones
+    f -= (-np.diff([dense.ones, *part.given_score.reached], axis=0, append=0) * f).sum(axis=0)
+    given = given_score(groups.score, Chances(listed, part.ability, part.difficulty))
+    close(
+        covariances(given, groups.weight, f[:, dense.mask], [g[:, dense.mask]], label_of),
+        covariances(part.given_score, groups.weight, f, [g], label_of),
+    )
