@@ -7,8 +7,7 @@ or very hard items one person can bring it near 1.
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.data.cells import Cells
-from glmrasch.diagnostics.nulls.spectra import answer_spectra, folding, powers, score_spectra
+from glmrasch.base.matrices import real_product
 from glmrasch.diagnostics.nulls.tails import tail_areas
 from glmrasch.diagnostics.refit import Part
 
@@ -31,36 +30,40 @@ class _Pairs:
     """The joint distribution of two answers in each score group of a part."""
 
     def __init__(self, part: Part) -> None:
-        self.groups, chances = part.screened.groups, part.chances
+        self.groups, self.pieces = part.screened.groups, part.given_score.pieces
         self.answers, self.group_of = part.rows(part.group_of >= 0), part.group_of
-        self.chances, cells = chances.by_category, self.groups.cells
-        # Scores that lie further than this from the observed one have no chance.
-        reach = 8 * np.sqrt(chances.information.max()) + 11 * cells.steps.most
-        self.size = int(min(reach, cells.highest.max() + 1)) | 1
-        self.terms = score_spectra(cells, self.chances, self.size) * folding(self.size)
-        self.terms *= powers(self.size, -self.groups.score)
 
     def products(self, pair: Array) -> tuple[float, Array, Array]:
         """The observed sum, and the value and expected number of each outcome of each group."""
-        rows, own = _of_pair(pair, self.groups.cells, self.chances)
-        scores = np.arange(len(own))
-        others = self.terms[:, rows] / answer_spectra(own, self.size).prod(axis=-1)
-        # By the pair's total, the chance that the other answers make up the score.
-        rest = (powers(self.size, np.arange(2 * len(own) - 1)).T @ others).real.clip(0)
-        chances = own[:, None, :, 0] * own[None, :, :, 1] * rest[scores[:, None] + scores]
-        chances /= chances.sum(axis=(0, 1))
-        first, second = (scores[:, None] - scores @ chances.sum(axis=axis) for axis in (1, 0))
+        cells, answers = self.answers.cells, self.answers.points
+        cells, answers = cells.keep_columns(np.isin(np.arange(cells.shape[1]), pair), answers)
+        persons = np.flatnonzero(cells.lengths == 2)
+        answers = answers[cells.take(persons)[1]].reshape(-1, 2).T.astype(np.intp)
+        rows, group = np.unique(self.group_of[self.group_of >= 0][persons], return_inverse=True)
+
+        chances = self._chances(pair, rows)
+        first, second = (np.arange(size) for size in chances.shape[:2])
+        first = first[:, None] - first @ chances.sum(axis=1)
+        second = second[:, None] - second @ chances.sum(axis=0)
         values = first[:, None] * second
         values -= (chances * values).sum(axis=(0, 1))
+        expected = self.groups.weight[rows] * chances
+        return values[(*answers, group)].sum(), values.ravel(), expected.ravel()
 
-        persons, answers = _of_pair(pair, self.answers.cells, self.answers.points[None])
-        group = np.searchsorted(rows, self.group_of[self.group_of >= 0][persons])
-        observed = values[(*answers[0].T.astype(np.intp), group)].sum()
-        return observed, values.ravel(), (self.groups.weight[rows] * chances).ravel()
-
-
-def _of_pair(pair: Array, cells: Cells, stack: Array) -> tuple[Array, Array]:
-    """The rows that answered both items, and their values: stack × rows × the two items."""
-    cells, stack = cells.keep_columns(np.isin(np.arange(cells.shape[1]), pair), stack)
-    rows = np.flatnonzero(cells.lengths == 2)
-    return rows, stack[:, cells.take(rows)[1]].reshape(len(stack), len(rows), 2)
+    def _chances(self, pair: Array, rows: Array) -> Array:
+        """The first score × the second × `rows`. At each node the two are independent."""
+        (n_rows, n_items), top = self.groups.cells.shape, self.groups.cells.steps.top[pair]
+        place, found = np.full(n_rows, -1), np.zeros((*top + 1, len(rows)))
+        place[rows] = np.arange(len(rows))
+        for piece in self.pieces:
+            at, block = place[piece.block.rows], piece.block
+            if (own := at >= 0).any():
+                first = block.cells.steps.first[
+                    np.arange(n_items)[block.columns].searchsorted(pair)
+                ]
+                one, other = (
+                    -np.diff(piece.curves[start:stop], axis=0, prepend=1, append=0)
+                    for start, stop in zip(first, first + top, strict=True)
+                )
+                found[..., at[own]] = real_product(one[:, None] * other, piece.weights[own])
+        return found.clip(0)

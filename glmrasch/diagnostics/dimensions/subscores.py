@@ -6,53 +6,52 @@ the part of the deviance's variance that the items' totals explain. So no draw n
 persons who share a score group are drawn together. This holds in large samples: see `is_large`.
 """
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
 from glmrasch._typing import Array
-from glmrasch.data.cells import Cells
+from glmrasch.data.cells import Cells, Rows, blocks
 from glmrasch.data.counts import ScoreGroups
-from glmrasch.diagnostics.nulls.spectra import folding, in_blocks, powers, score_spectra
 from glmrasch.diagnostics.refit import Part
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.categories import tail_sums
 
 _FEWEST_DRAWS, _MOST_DRAWS = 64, 2000
 _NEGLIGIBLE = 0.1  # standard deviations of the statistic
-_CELLS_IN_ALL, _CELLS_AT_ONCE = 1 << 21, 1 << 20
+_CELLS_IN_ALL, _CELLS_AT_ONCE, _VALUES_AT_ONCE = 1 << 21, 1 << 20, 1 << 18
 
 
-@dataclass(frozen=True, eq=False)
 class _Subtest:
-    """A set of items, for each score group at its own ability."""
+    """A set of items, for each score group at its own ability.
 
-    cells: Cells
-    chances: Array  # scores × cell values
-    spectra: Array
-    size: int
+    `spectra` is the transform of each group's subscore over `size` points, as `rfft` has it.
+    """
 
-    @classmethod
-    def of(cls, cells: Cells, chances: Array, size: int) -> _Subtest:
-        return cls(cells, chances, score_spectra(cells, chances, size), size)
+    def __init__(self, cells: Cells, chances: Array, size: int) -> None:
+        """`chances` is scores × cell values, and `size` is odd."""
+        self.cells, self.chances, self.size = cells, chances, size
+        self._powers = np.fft.rfft(np.eye(len(chances), size)).T
+        self.spectra = np.hstack([part.row_products(each) for _, part, _, each in self._blocks()])
+        self.subscore_chances = _chances(self.spectra, size)[:, : cells.highest.max() + 1]
 
-    @property
-    def subscore_chances(self) -> Array:
-        return _chances(self.spectra, self.size)[:, : self.cells.highest.max() + 1]
+    def _blocks(self) -> Iterator[tuple[slice, Cells, Rows, Array]]:
+        """A few rows at a time: the rows, their cells and index, and their answers' transforms."""
+        for rows in blocks(self.cells, _VALUES_AT_ONCE // self.size):
+            part, index = self.cells.take(rows)
+            spectra = np.tensordot(self._powers, self.chances[:, index], 1)
+            spectra[spectra == 0] = 1e-100  # each divides out again
+            yield rows, part, index, spectra
 
     def totals(self, persons: Array) -> Array:
         """By step, the expected total of `persons`, who are by score group and subscore."""
         ratios = persons / np.maximum(self.subscore_chances, 1e-12)
-        weights = np.fft.rfft(ratios, self.size).T.conj() * self.spectra * folding(self.size)
-        by_score, found = (
-            powers(self.size, np.arange(1, len(self.chances))),
-            self.chances[1:].copy(),
-        )
-        for rows, part, index, spectra in in_blocks(self.cells, self.chances, self.size):
+        weights = np.fft.rfft(ratios, self.size).T.conj() * self.spectra / self.size
+        weights[1:] *= 2  # for the conjugates
+        found = self.chances[1:].copy()
+        for rows, part, index, spectra in self._blocks():
             others = part.by_row(weights[:, rows]) / spectra
-            found[:, index] *= np.tensordot(by_score.T, others, 1).real
+            found[:, index] *= np.tensordot(self._powers.T[1:], others, 1).real
         return self.cells.step_sums(tail_sums(found)[: self.cells.steps.most])
 
 
@@ -73,18 +72,25 @@ def subscore_moments(part: Part, groups: ScoreGroups, set_of: Array) -> tuple[Ar
     cells, size = groups.cells, int(groups.cells.highest.max()) + 1 | 1
     chances = solve_abilities(cells, groups.score, part.difficulty).chances.by_category
     masks = [set_of == label for label in np.unique(set_of)]
-    subtests = [_Subtest.of(*cells.keep_columns(mask, chances), size) for mask in masks]
-    deviances, covariances = _draw(groups, subtests)
+    subtests = [_Subtest(*cells.keep_columns(mask, chances), size) for mask in masks]
 
-    with_totals = np.zeros(cells.steps.size)
-    for mask, subtest, covariance in zip(masks, subtests, covariances, strict=True):
-        with_totals[mask[cells.steps.column_of]] = subtest.totals(covariance)
-    pulled = part.basis.pull(with_totals)
-    moments = deviances.mean(), deviances.var(ddof=1) - pulled @ part.cov @ pulled
+    # What the totals explain is a square. From one estimate it would hold the square of the noise
+    # of every total too, so it is the product of two independent ones.
+    rng, deviances = np.random.default_rng(0), np.empty(0)
+    with_totals = np.zeros((2, cells.steps.size))
+    for estimate in with_totals:
+        drawn, covariances = _draw_half(groups, subtests, rng)
+        deviances = np.append(deviances, drawn)
+        for mask, subtest, covariance in zip(masks, subtests, covariances, strict=True):
+            estimate[mask[cells.steps.column_of]] = subtest.totals(covariance)
+    one, other = part.basis.pull(with_totals)
+    moments = deviances.mean(), deviances.var(ddof=1) - one @ part.cov @ other
     return moments - (len(masks) - 1) * np.array([1, 2]), len(deviances)
 
 
-def _draw(groups: ScoreGroups, subtests: list[_Subtest]) -> tuple[Array, list[Array]]:
+def _draw_half(
+    groups: ScoreGroups, subtests: list[_Subtest], rng: np.random.Generator
+) -> tuple[Array, list[Array]]:
     """Deviances, and their covariance with each subtest's persons by score group and subscore."""
     size, own = subtests[0].size, [subtest.subscore_chances for subtest in subtests]
     later = np.cumprod([subtest.spectra for subtest in subtests[:0:-1]], axis=0)[::-1]
@@ -92,9 +98,9 @@ def _draw(groups: ScoreGroups, subtests: list[_Subtest]) -> tuple[Array, list[Ar
     widths = np.array([chances.shape[1] for chances in own], dtype=float)
     tables = np.minimum(groups.weight[:, None], np.cumprod([1, *widths[:-2]]))
     cost = int(tables.sum(axis=0) @ widths[:-1])
-    draws = int(np.clip(_CELLS_IN_ALL // cost, _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = int(np.clip(_CELLS_IN_ALL // cost, _FEWEST_DRAWS, _MOST_DRAWS)) // 2
 
-    rng, deviances = np.random.default_rng(0), []
+    deviances = []
     sums = [np.zeros((2, chances.size)) for chances in own]
     for batch in np.array_split(np.arange(draws), min(draws * cost // _CELLS_AT_ONCE + 1, draws)):
         deviance, found = _tables(groups, own, rest, len(batch), rng)

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from scipy.stats import chi2
 
 import glmrasch as gr
-from glmrasch.diagnostics.dimensions import martin_loef
+from glmrasch.diagnostics.dimensions import martin_loef, subscores
 from glmrasch.diagnostics.nulls import simulated_ratio
 from glmrasch.diagnostics.nulls.simulated_ratio import Answers
 from glmrasch.diagnostics.nulls.trading import Market
@@ -172,3 +172,16 @@ def test_a_list_of_items_for_each_set():
     ):
         with pytest.raises(gr.RaschError, match=message):
             gr.martin_loef_test(data, wrong)
+
+
+def test_few_random_tables_do_not_shrink_the_variance(monkeypatch):
+    """With many items, the noise in their totals could pass for all of the variance."""
+    frame = gr.simulate(1500, 200, spread=1, seed=0).to_frame()
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape).argsort(axis=1) >= 6)
+    monkeypatch.setattr(martin_loef, "is_large", lambda *_: True)
+    variances = []
+    for draws in (64, 1000):
+        monkeypatch.setattr(subscores, "_FEWEST_DRAWS", draws)
+        monkeypatch.setattr(subscores, "_MOST_DRAWS", draws)
+        variances.append(gr.martin_loef_test(frame, np.arange(200) % 2).moments[1])
+    assert variances[0] == pytest.approx(variances[1], rel=0.35)
