@@ -35,7 +35,8 @@ _COLUMNS = Limit(
     "Each draw takes time that grows with their cube. Fit and test a part of the items.",
 )
 # With many answers, a few simulated data sets are recombined in blocks of persons.
-_MANY_ANSWERS = 500_000
+_MANY_ANSWERS = 200_000
+_MOST_STORED = 1 << 26  # sums of products, unless the answers are more
 _SIMULATED, _BLOCKS = 19, 8
 
 
@@ -138,11 +139,14 @@ def residual_pca(
         found = [eigh(_correlations(p), eigvals_only=True, subset_by_index=top) for p in products]
         return np.array(found)[:, ::-1]
 
-    stored = (_SIMULATED + 1) * _BLOCKS * len(n) ** 2
-    if draws > _SIMULATED and data.n_answers >= max(_MANY_ANSWERS, stored):
+    shape = _SIMULATED + 1, _BLOCKS, len(n), len(n)
+    pays = draws > _SIMULATED and data.n_answers >= max(_MANY_ANSWERS, 2 * len(n) ** 2)
+    if pays and np.prod(shape) <= max(_MOST_STORED, data.n_answers):
         blocks = np.array_split(rng.permutation(cells.shape[0]), _BLOCKS)
         samples = chain([residuals(data.counts.points)], simulated(_SIMULATED))
-        pool = np.array([[_products(each[rows]) for rows in blocks] for each in samples])
+        pool = np.empty(shape, np.float32)
+        for stored, sample in zip(pool, samples, strict=True):
+            stored[:] = [_products(sample[rows]) for rows in blocks]
         # Under the model a block's own answers are one more draw, so with them in the pool this is
         # a permutation test. They would carry any second dimension into the expected values.
         null, rivals = (eigenvalues(_recombined(each, draws, rng)) for each in (pool[1:], pool))
@@ -178,4 +182,4 @@ def _correlations(products: Array) -> Array:
 def _recombined(pool: Array, number: int, rng: np.random.Generator) -> Iterator[Array]:
     """Sums over the blocks, each from a random data set. `pool` is by data set and block."""
     for chosen in rng.integers(len(pool), size=(number, _BLOCKS)):
-        yield pool[chosen, np.arange(_BLOCKS)].sum(axis=0)
+        yield pool[chosen, np.arange(_BLOCKS)].sum(axis=0, dtype=float)
