@@ -87,6 +87,8 @@ DIMENSIONS = {
     Design(50, 12, 4, mixed=True, missing=0.15): 400,
     Design(100, 15, 3, answered=4): 200,
     Design(2_000, 8, 5, skewed=True, missing=0.1): 300,
+    Design(400, 150, 4, answered=16): 300,
+    Design(6_000, 200, 2, answered=20): 200,
 }
 FAULTY = {Design(200, 8, 4): 100, Design(200, 8, 5, skewed=True, missing=0.1): 100}
 

@@ -22,6 +22,7 @@ from glmrasch.estimators.newton import Maximum, Point, climb, maximise
 
 _RIDGE, _RIDGE_OF_POPULATION = 1e-4, 1e-3
 _STRONGER = 1, 30, 1000
+_HIGHEST = 1e-6  # a log-likelihood above this comes from rounding
 _QUICK_STEPS = 64
 # The gain of a step, over the root of the test's degrees of freedom. Where estimates are infinite
 # some ten times as much can remain, which is still under 0.01 standard deviations of the statistic.
@@ -81,7 +82,7 @@ def maximise_with_ridge(
         with _unless_it_fails():
             objective = _penalised(likelihood, start, factor * penalty)
             best = maximise(objective, model, start, converged)
-            if best.point.llf < 1e-6:  # or rounding has made it positive
+            if best.point.llf < _HIGHEST:
                 return best
     raise ConvergenceError(
         "The data are too few for these tests: the estimates do not converge. Merge categories "
@@ -124,7 +125,7 @@ class Refit:
             for _ in range(_QUICK_STEPS):
                 step = solve(point.gradient)
                 gain = float(point.gradient @ step) / 2
-                if gain < self._negligible:
+                if gain < self._negligible and point.llf < _HIGHEST:
                     return point.plain.llf + gain
                 moved, reached = climb(objective, self._map, params, point, step)
                 solve = updated(solve, moved - params, point.gradient - reached.gradient)

@@ -158,7 +158,9 @@ def _ranks(
     mean = averaging(np.cumsum(starts) - 1, starts.sum())
     linked = linked_sets(from_coordinates((len(rows), len(first)), person, column)[0])
     answering, answer = np.unique(person, return_index=True)
-    labels = linked[np.append(steps.column_of[starts], column[answer] if marginal else first[:0])]
+    labels = linked[steps.column_of[starts]]
+    if marginal:
+        labels = np.append(labels, linked[column[answer]])
 
     def by_run(model: Model, values: Matrix) -> Matrix:
         return mean @ values[model.steps_of(first, steps, lowest)]

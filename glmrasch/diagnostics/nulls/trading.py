@@ -18,8 +18,8 @@ from glmrasch.data.counts import Counts
 
 _TRADES = 8  # of an answer between two draws; each halves what is left of the last draw
 _MOST_PARTNERS = 24  # other answers of its person with which an answer is ever paired
-_FEWEST_IN_COMMON, _FEWEST_ANSWERS = 3, 3
-_WORTHWHILE = 200  # persons in a round, below which single points are shuffled faster
+_FEWEST_IN_COMMON, _PLENTY_IN_COMMON, _FEWEST_ANSWERS = 2.5, 10, 3
+_SMALL_ROUND = 200  # persons
 
 
 class Market:
@@ -40,15 +40,19 @@ class Market:
         self._threshold_at = np.pad(steps.stack(thresholds), ends)
 
     def is_busy(self) -> bool:
-        """Whether a person's pair of items was answered by enough other persons, on average.
+        """Whether, for nearly every item, a person shares a pair with enough others on average.
 
         With two answers per person, trades would keep the totals within each pair of items too.
         """
-        pair_of = (np.minimum(*self._item.take(pairs)) for pairs in self._rounds)
-        sizes = np.concatenate([*map(np.bincount, pair_of)])
-        enough = sizes @ (sizes - 1) > _FEWEST_IN_COMMON * sizes.sum()
-        enough &= self._every_total or sizes.sum() >= _WORTHWHILE * len(self._rounds)
-        return bool(enough and self._counts.cells.lengths.mean() >= _FEWEST_ANSWERS)
+        n_items = self._item.max() + 1
+        items = (self._item[pairs.ravel()] for pairs in self._rounds)
+        sizes = np.array([np.bincount(each, minlength=n_items) for each in items])
+        in_common = (sizes * (sizes - 1)).sum(axis=0) / np.maximum(sizes.sum(axis=0), 1)
+        fewest = _FEWEST_IN_COMMON
+        if sizes.sum() / 2 < _SMALL_ROUND * len(sizes):  # then shuffling costs little
+            fewest = _PLENTY_IN_COMMON if self._every_total else np.inf
+        has_answers = self._counts.cells.lengths.mean() >= _FEWEST_ANSWERS
+        return bool(has_answers and np.quantile(in_common, 0.1) > fewest)
 
     def draws(self) -> Iterator[Counts]:
         """Endless and seeded."""

@@ -193,14 +193,17 @@ def test_trading_and_shuffling_give_the_same_moments(test, monkeypatch):
 
 
 def test_a_sparse_log_is_traded_unless_few_persons_share_two_items():
-    def is_traded(*shape):
-        counts = ratings_log(*shape, seed=0).counts
+    def is_traded(*shapes):
+        logs = (ratings_log(*shape, seed=0).to_frame() for shape in shapes)
+        apart = [frame.add_prefix(str(number)) for number, frame in enumerate(logs)]
+        counts = gr.Responses(pd.concat(apart, ignore_index=True), categories="0:3").counts
         steps = np.arange(counts.cells.steps.size)
         return Market(counts, steps, 0.0 * steps).is_busy()
 
-    assert is_traded(600, 100, 10)
-    assert not is_traded(100, 100, 10)
-    assert not is_traded(600, 5, 2)
+    assert is_traded((600, 100, 10))
+    assert not is_traded((100, 100, 10))
+    assert not is_traded((600, 5, 2))
+    assert not is_traded((600, 10, 10), (100, 100, 10))
 
 
 @pytest.mark.parametrize(
