@@ -79,19 +79,22 @@ def crosscheck(
     models = _models(as_responses(data, "A cross-check"), keywords)
     first = read_output(output, column)
     if persons is None and _is_of_persons(first, models[0].data):
-        return result_of(None, _check_persons(first, models, scale, None))
+        return result_of(None, _check_persons(first, models, scale, None, True))
     items = _check_items(first, models, scale)
     if persons is None and items.best and items.best.is_all_anchored and "anchors" not in keywords:
         raise RaschError(
             f"Every item in {first.source} is anchored, so it has no estimates to check. Give the "
             "persons' measures of that run with persons= (--persons)."
         )
-    tied = [items.best, *items.rivals] if items.best and not items.change else []
+    ranking = None if items.change else items.ranking
+    tied, may_name = ranking.possible if ranking else [], bool(ranking and ranking.names_best)
     if persons is not None:
         measures = read_output(persons.persons if isinstance(persons, Results) else persons)
-        found = (_check_persons(measures, models, scale, each) for each in tied or (None,))
+        found = (
+            _check_persons(measures, models, scale, each, may_name) for each in tied or (None,)
+        )
         return result_of(items, _best(found))
-    return result_of(items, _check_terms(tied[0], scale) if tied else None)
+    return result_of(items, _check_terms(tied[0], scale, may_name) if tied else None)
 
 
 def _tables_of(result: Results) -> list[Any]:
@@ -153,7 +156,7 @@ def _anchored(models: list[Fits], matched: Matched, scale: float) -> list[Fits]:
 
 
 def _check_persons(
-    output: Output, models: list[Fits], scale: float | None, items: Candidate | None
+    output: Output, models: list[Fits], scale: float | None, items: Candidate | None, may_name: bool
 ) -> Verdict:
     data, output = models[0].data, replace(output, steps=0 * output.steps)
     if not output.by_score:
@@ -164,14 +167,14 @@ def _check_persons(
         ways = [Matched.of(output.take(rows[owner]), data.persons, owner, "by their scores")]
     else:
         raise RaschError(f"{output.source}: a score table needs one dimension and complete data.")
-    return _best(judge(Search(matched, models, scale, items)) for matched in ways)
+    return _best(judge(Search(matched, models, scale, items, may_name)) for matched in ways)
 
 
 def _estimable(fits: Fits) -> Array:
     return fits.screened.screened.kept_groups[fits.screened.grouping.group_of]
 
 
-def _check_terms(items: Candidate, scale: float | None) -> Verdict | None:
+def _check_terms(items: Candidate, scale: float | None, may_name: bool) -> Verdict | None:
     """The persons' coefficients in a GLM, if it has them. Its intercept is part of their origin."""
     terms = items.matched.output.take(np.flatnonzero(items.matched.owner == OTHER_TERM))
     words, found = terms.labels.map(word).astype(object), items.comparison
@@ -180,7 +183,7 @@ def _check_terms(items: Candidate, scale: float | None) -> Verdict | None:
         return None
     shift = found.shift - terms.estimates.values[words.isin(INTERCEPTS)].sum()
     items = replace(items, comparison=replace(found, shift=shift))
-    return _check_persons(terms.take(rows), [items.fits], scale, items)
+    return _check_persons(terms.take(rows), [items.fits], scale, items, may_name)
 
 
 def _best(verdicts: Iterable[Verdict]) -> Verdict:

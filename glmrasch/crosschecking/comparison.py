@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from glmrasch._typing import Array
 from glmrasch.readers.programs.output import Printed
 
 # Logits of rounding. Estimators differ by about this much, so coarser digits confirm nothing.
 _COARSEST = 0.1
+FEW_DIGITS = 0.01  # logits of rounding; more can hide the difference between any two estimators
 _ODDS = 1000  # against chance, before anything is said to agree
 
 
@@ -95,6 +97,22 @@ class Agreement:
         """
         checks = self.count(self.inside) - (not np.any(self.expected.anchored))
         return (2 * (self.rounding + self.excess) + 1e-9) ** max(checks, 0) * _ODDS < 1
+
+    def could_pass_for(self, other: "Agreement", has_free_slope: bool) -> bool:
+        """Whether, with a person more or less, these conventions might fit as `other` does."""
+        rows = other.inside > self.expected.anchored
+        gaps, near = self.gaps[rows], other.roundings[rows] + other.excess
+        moved = np.broadcast_to(self.expected.influence, rows.shape)[rows]
+        if not rows.any() or not (np.abs(gaps) <= 2 * (near + 2 * moved)).all():
+            return False
+        shifts = np.linspace(-1, 1, 21)[:, None] * np.median(near + moved)
+        sizes = np.abs(gaps - shifts * self.expected.loading[rows])
+        if other.rounding > FEW_DIGITS:  # of so many candidates, one often fits by luck
+            return bool((sizes <= near + 2 * moved).all(axis=1).any())
+        chances = ndtr((near - sizes) / moved) - ndtr((-near - sizes) / moved)
+        fitted = has_free_slope + (not np.any(self.expected.anchored))  # each uses up a row
+        checked = np.sort(chances)[:, : max(len(gaps) - fitted, 0)]
+        return bool(checked.prod(axis=1).max() * _ODDS > 1)
 
     @cached_property
     def few_explain_it(self) -> bool:

@@ -28,13 +28,15 @@ class CrossCheck(Summarised):
     agrees : bool
         Whether known conventions reproduce every number on these data.
     method : str or None
-        Their estimator, only if it reproduces the numbers apart from the faults.
+        Their estimator, only if it reproduces the numbers apart from the faults, and the data and
+        digits settle it.
     explanation : str
         The verdict in a few sentences, with a second line for the persons.
     slope, offset : float
         Theirs = offset + slope × ours. Both are NaN if the numbers are not reproduced.
     rivals : tuple of str
-        Other estimators that fit as well, given these data and digits.
+        Other estimators that these data and digits cannot rule out. If the estimator is not
+        settled, all that it may be.
     faults : tuple
         The labels of the items that alone explain the disagreement.
     source : str
@@ -101,19 +103,21 @@ class CrossCheck(Summarised):
 def result_of(items: Verdict | None, persons: Verdict | None) -> CrossCheck:
     verdicts = [verdict for verdict in (items, persons) if verdict]
     first, best = verdicts[0], verdicts[0].best
-    is_identified = best is not None and not best.is_all_anchored
+    ranking = first.ranking if best and not best.is_all_anchored else None
+    rivals = ranking.possible[ranking.names_best :] if ranking else []
     named: dict[str, str] = {}
     for verdict in reversed(verdicts):
-        named |= wording.conventions(verdict.best) if verdict.best else {}
-    named |= {"standard errors": error_kind(best) if items and best else "", "data": first.change}
-    named["estimator"] = named.get("estimator", "") * is_identified
+        named |= wording.identified(verdict.ranking) if verdict.ranking else {}
+    has_errors = items and items.ranking and items.ranking.names_best
+    named |= {"standard errors": error_kind(best) if has_errors and best else ""}
+    named |= {"data": first.change, "estimator": named.get("estimator", "") * bool(ranking)}
     return CrossCheck(
         agrees=all(verdict.agrees for verdict in verdicts),
-        method=best.estimator.method if best and is_identified else None,
+        method=ranking.method if ranking else None,
         explanation="\n".join(" ".join([*each.sentences, _matching(each)]) for each in verdicts),
         slope=best.comparison.slope if best else np.nan,
         offset=best.comparison.slope * best.comparison.shift + 0.0 if best else np.nan,
-        rivals=tuple(map(wording.short_name, first.rivals)) if is_identified else (),
+        rivals=tuple(dict.fromkeys(map(wording.short_name, rivals))),
         faults=items.faults if items else (),
         source="; ".join(dict.fromkeys(each.search.matched.output.source for each in verdicts)),
         _conventions={name: text for name, text in named.items() if text},

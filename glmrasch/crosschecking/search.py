@@ -1,7 +1,7 @@
 """Fit the candidates in turn, and compare each with their numbers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.base.progress import with_progress
 from glmrasch.crosschecking import conventions
-from glmrasch.crosschecking.comparison import Agreement, Expected, compare, line
+from glmrasch.crosschecking.comparison import FEW_DIGITS, Agreement, Expected, compare, line
 from glmrasch.crosschecking.conventions import EXACT, VARIANTS, KnownEstimator, Multiplier
 from glmrasch.crosschecking.fits import Fits, Solution
 from glmrasch.crosschecking.items import expected_items
@@ -64,21 +64,26 @@ class Search:
     models: Sequence[Fits]
     scale: float | None = None
     items: Candidate | None = None
+    may_name: bool = True  # an estimator: persons may not, if the items of their run could not
 
     def run(self) -> list[Candidate]:
         """It stops once the matter is settled. Any exact estimator may be another's rival."""
         estimators = [*EXACT.values(), *VARIANTS]
-        tried: list[Candidate] = []
+        models, tried = self.models, list[Candidate]()
         if self.items:  # some programs measure the persons on another grid than they fit on
             own = self.items.estimator
             estimators = [own, *(e for e in estimators if e.method == own.method == "mmle")]
         for count, estimator in with_progress(
             enumerate(dict.fromkeys(estimators), 1), "Searching", "estimators"
         ):
-            tried += self.candidates(estimator)
-            coarsest = np.inf if self.items or count >= len(EXACT) else _UNRIVALLED
+            tried += replace(self, models=models).candidates(estimator)
+            coarsest = FEW_DIGITS if self.items or count >= len(EXACT) else _UNRIVALLED
             if any(candidate.is_settled(coarsest) for candidate in tried):
                 break
+            if any(candidate.is_settled(FEW_DIGITS) for candidate in tried):
+                # A model that misses under this estimator could fit under another only by chance.
+                fitting = {c.fits for c in tried if c.comparison.few_explain_it}
+                models = [fits for fits in models if fits in fitting]
         return tried
 
     def candidates(self, estimator: KnownEstimator) -> Iterator[Candidate]:

@@ -1,18 +1,19 @@
 """Say only what the evidence shows: the conventions, the rows at fault, other data, or nothing."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glmrasch.crosschecking import wording
-from glmrasch.crosschecking.comparison import line
+from glmrasch.crosschecking.comparison import FEW_DIGITS, line
 from glmrasch.crosschecking.conventions import EXACT, Multiplier
 from glmrasch.crosschecking.joint import next_cycle
 from glmrasch.crosschecking.other_data import changes, objections, other_totals
+from glmrasch.crosschecking.ranking import Ranking, has_known_origin, ranked
 from glmrasch.crosschecking.search import Candidate, Search
-from glmrasch.crosschecking.standard_errors import MEAN_TOLERANCE, error_kind, origin
+from glmrasch.crosschecking.standard_errors import error_kind
 from glmrasch.data.responses import Responses
 from glmrasch.errors import RaschError
 
@@ -27,10 +28,13 @@ class Verdict:
     agrees: bool
     sentences: list[str]
     shown: Candidate | None = None  # in the table
-    best: Candidate | None = None  # only if it reproduces the numbers, apart from the faults
-    rivals: Sequence[Candidate] = ()
+    ranking: Ranking | None = None  # only if the numbers are reproduced, apart from the faults
     faults: tuple[Hashable, ...] = ()
     change: str = ""  # that takes our data to theirs
+
+    @property
+    def best(self) -> Candidate | None:
+        return self.ranking.best if self.ranking else None
 
 
 def judge(search: Search, on: Callable[[Responses], Search] | None = None) -> Verdict:
@@ -38,8 +42,8 @@ def judge(search: Search, on: Callable[[Responses], Search] | None = None) -> Ve
     found = _of_estimates(search, on)
     if not (shown := found.shown) or not (against := list(objections(shown))):
         return found
-    if found.agrees:
-        fit = f"The estimates themselves fit {wording.description(found.shown)}."
+    if found.agrees and found.ranking:
+        fit = f"The estimates themselves fit {wording.finding(found.ranking)}."
         faults = tuple(search.matched.owners(other_totals(found.shown)))
         found = replace(found, sentences=[fit], faults=faults)
     elif found.best is None and not found.faults:  # the objection is the explanation
@@ -54,15 +58,15 @@ def _of_estimates(search: Search, on: Callable[[Responses], Search] | None) -> V
     if agreeing := [c for c in tried if c.comparison.agrees] or _supported_slopes(
         search, lines, tried
     ):
-        best, rivals = _ranked(search, agreeing)
+        best = (ranking := ranked(search, agreeing, tried)).best
         if not any(candidate.is_evidence for candidate in agreeing):
             return Verdict(search, False, wording.inconclusive(best), best)
-        sentences = wording.agreement(best, rivals)
-        if search.items and not _has_known_origin(search, best):
+        sentences = wording.agreement(ranking)
+        if search.items and not has_known_origin(search, best):
             gap = wording.logits(abs(best.comparison.shift - search.items.comparison.shift))
             sentences.append(f"But their origin is {gap} from the items', so the two disagree.")
-            return Verdict(search, False, sentences, best, best, rivals)
-        return Verdict(search, True, sentences, best, best, rivals)
+            return Verdict(search, False, sentences, best, ranking)
+        return Verdict(search, True, sentences, best, ranking)
     if not tried:
         return Verdict(search, False, ["There are too few finite values, or too few digits."])
 
@@ -80,49 +84,12 @@ def _of_estimates(search: Search, on: Callable[[Responses], Search] | None) -> V
         return Verdict(search, False, wording.unexplained(closest, lines), closest)
     # Any candidate that fits the same rows is a rival, even if it would not have singled them out.
     off = min((candidate.comparison.off for candidate in partly), key=np.sum)
-    best, rivals = _ranked(search, [c for c in tried if np.array_equal(c.comparison.off, off)])
-    listed = search.matched.listed
+    ranking = ranked(search, [c for c in tried if np.array_equal(c.comparison.off, off)], tried)
+    best, listed = ranking.best, search.matched.listed
     if (off & listed).any() and (np.isfinite(best.comparison.theirs) & ~listed).any():
         off = off & listed  # the reference was only inferred from them
-    sentences, faults = wording.faults(best, off, rivals), tuple(search.matched.owners(off))
-    return Verdict(search, False, sentences, best, best, rivals, faults)
-
-
-def _ranked(search: Search, candidates: list[Candidate]) -> tuple[Candidate, list[Candidate]]:
-    """The likeliest of those that fit about as well as any, and one rival of each other kind."""
-
-    def oddness(c: Candidate) -> tuple[bool, ...]:
-        known = _has_known_origin(search, c), search.matched.of_items and error_kind(c)
-        return not known[0], not known[1], bool(c.unit.phrase), bool(c.correction.phrase)
-
-    # What is left past rounding is their error in stopping, and chance can shrink it fivefold.
-    # Among the variants of one method, it can hide in the rounding too.
-    least = min(candidates, key=lambda c: c.comparison.excess + c.comparison.rounding)
-
-    def is_close(c: Candidate) -> bool:
-        hidden = least.comparison.rounding * (c.estimator.method == least.estimator.method or 0.1)
-        return c.comparison.excess <= 5 * (least.comparison.excess + hidden) + 1e-6
-
-    close = list(filter(is_close, candidates))
-    kinds: dict[tuple, Candidate] = {}
-    for each in sorted(close, key=oddness) if len(close) > 1 else close:
-        # Up to its comma, a unit's phrase names its kind: 1.7 and 1.702 are one.
-        unit, sign = each.unit.phrase.partition(",")[0], each.comparison.slope > 0
-        kinds.setdefault((each.estimator.method, each.fits, sign, unit), each)
-    best, *rivals = kinds.values()
-    return best, rivals
-
-
-def _has_known_origin(search: Search, candidate: Candidate) -> bool:
-    """Persons are measured from the items' zero, or from the mean item or the mean ability."""
-    if search.matched.of_items:
-        return bool(origin(candidate)[0])
-    found, shifts = candidate.comparison, [0.0, -(candidate.solution.mean or 0)]
-    if candidate.solution.ability is not None:  # a joint fit may centre them once more
-        shifts.append(-float(np.mean(found.converted[np.isfinite(found.converted)])))
-    if items := search.items:
-        shifts += [items.comparison.shift, items.comparison.shift * items.correction.value]
-    return min(abs(found.shift - shift) for shift in shifts) <= MEAN_TOLERANCE + 2 * found.rounding
+    sentences, faults = wording.faults(ranking, off), tuple(search.matched.owners(off))
+    return Verdict(search, False, sentences, best, ranking, faults)
 
 
 def _supported_slopes(
@@ -133,6 +100,8 @@ def _supported_slopes(
         if each.unit.value >= _SMALLEST_USER_SCALE and not search.scale and error_kind(each):
             return [each]  # its standard errors are on the same scale
         if each.estimator is not EXACT["jmle"] or each.fits.model.items.origin.given:
+            continue
+        if each.comparison.rounding > FEW_DIGITS:  # a fitted slope would pass for a shortfall
             continue
         # JMLE that stopped early falls short along the scale, and its next cycle would do little.
         groups, thresholds = each.solution.problem.groups, each.solution.thresholds

@@ -9,6 +9,7 @@ from glmrasch._typing import Array
 from glmrasch.crosschecking.comparison import Agreement
 from glmrasch.crosschecking.conventions import EXACT
 from glmrasch.crosschecking.persons import ROOM_FOR_EXTREMES
+from glmrasch.crosschecking.ranking import Ranking
 from glmrasch.crosschecking.search import Candidate
 from glmrasch.crosschecking.standard_errors import error_kind, origin, our_errors
 from glmrasch.errors import RaschError, counted, listed, quoted
@@ -16,6 +17,8 @@ from glmrasch.models.estimators import ESTIMATORS
 
 _MOST_DESCRIBED = 8
 _MODELS = {"item": "partial credit", "common": "rating scale"}
+_OF_AN_ESTIMATOR = "estimator", "model", "correction", "unit"
+_UNSETTLED = "an estimator that these data and digits cannot settle"
 _SLIGHT = 0.25  # standard errors; another sample of the same size would leave gaps of about 1
 
 
@@ -42,18 +45,40 @@ def conventions(candidate: Candidate) -> dict[str, str]:
     return {name: text for name, text in named.items() if text}
 
 
-def _joined(candidate: Candidate, *names: str) -> str:
-    named = conventions(candidate)
+def identified(ranking: Ranking) -> dict[str, str]:
+    """The conventions of the best or, if it may not be named, those that are not left open."""
+    named, *others = map(conventions, ranking.possible)
+    if ranking.names_best:
+        return named
+    shared = {key: text for key, text in named.items() if all(o.get(key) == text for o in others)}
+    if not ranking.search.may_name:
+        shared = {}
+    elif ranking.method:
+        shared.setdefault("estimator", f"{ranking.method.upper()} or a variant of it")
+    if "persons" in named:
+        shared["persons"] = " or ".join(dict.fromkeys(each["persons"] for each in (named, *others)))
+    return shared
+
+
+def _joined(named: dict[str, str], *names: str) -> str:
     return ", ".join(named[name] for name in names if name in named)
 
 
+def _described(named: dict[str, str]) -> str:
+    measure = f"{named['persons']} on the difficulties of " if "persons" in named else ""
+    return measure + _joined({"estimator": _UNSETTLED} | named, *_OF_AN_ESTIMATOR)
+
+
 def short_name(candidate: Candidate) -> str:
-    return _joined(candidate, "estimator", "model", "correction", "unit")
+    return _joined(conventions(candidate), *_OF_AN_ESTIMATOR)
 
 
 def description(candidate: Candidate) -> str:
-    measure = _joined(candidate, "persons")
-    return (measure and f"{measure} on the difficulties of ") + short_name(candidate)
+    return _described(conventions(candidate))
+
+
+def finding(ranking: Ranking) -> str:
+    return _described(identified(ranking))
 
 
 def _formula(found: Agreement) -> str:
@@ -65,30 +90,46 @@ def _formula(found: Agreement) -> str:
     return f"ours = {'−' * (slope < 0)}{text}"
 
 
-def _remainder(best: Candidate, rivals: Sequence[Candidate], among: str = "") -> Iterator[str]:
-    found = best.comparison
+def _remainder(ranking: Ranking, among: str = "") -> Iterator[str]:
+    """The largest gap, and what else the items may come from."""
+    found = ranking.best.comparison
     gap = logits(np.abs(found.gaps[found.inside]).max(initial=0))
     within = ", which is their rounding" if found.rounding > 1e-6 > found.excess else ""
-    yield f"With {_formula(found)}, the largest gap{among} is {gap}{within}."
-    if names := [f"{short_name(rival)} ({_formula(rival.comparison)})" for rival in rivals]:
-        yield f"These data and digits cannot tell that from {' or from '.join(names)}."
+    names = [f"{short_name(c)} ({_formula(c.comparison)})" for c in (ranking.best, *ranking.rivals)]
+    if ranking.names_best or not ranking.best.matched.of_items:
+        yield f"With {_formula(found)}, the largest gap{among} is {gap}{within}."
+        if ranking.names_best and ranking.rivals:
+            yield f"These data and digits cannot tell that from {' or from '.join(names[1:])}."
+        return
+    yield f"They fit {'; '.join(names)}."
+    if misses := "; ".join(map(short_name, ranking.near_misses)):
+        yield f"On slightly different data, such as with a person left out, they may fit {misses}."
+    if found.rounding > found.excess:
+        yield "Export them with more digits."
 
 
-def agreement(best: Candidate, rivals: Sequence[Candidate]) -> list[str]:
-    if not best.matched.of_items:
-        opening = f"The persons' measures are {description(best)}."
-        return [opening, *_remainder(best, rivals), *_extreme_persons(best.comparison)]
+def agreement(ranking: Ranking) -> list[str]:
+    if not (best := ranking.best).matched.of_items:
+        opening = f"The persons' measures are {finding(ranking)}."
+        return [opening, *_remainder(ranking), *_extreme_persons(best.comparison)]
     if best.is_all_anchored:
         return ["Every item is at its anchor, so the items cannot identify an estimator."]
-    estimator, named = best.estimator, conventions(best)
+    named = identified(ranking)
+    form = [f"Their {key}: {named[key]}." for key in ("model", "parameterisation") if key in named]
+    if not ranking.names_best:
+        opening = f"The estimates agree with {named.get('estimator', _UNSETTLED)}."
+        return [opening, *form, *_remainder(ranking), *_rows(best)]
+    estimator = best.estimator
     likelihood = f"{ESTIMATORS[estimator.method].likelihood} maximum likelihood ({estimator.name})"
     name = estimator.name if estimator.variant else likelihood
     return [
         f"The estimates agree with {name}{estimator.programs and ', as in '}{estimator.programs}.",
-        *(f"Their {key}: {named[key]}." for key in ("model", "parameterisation") if key in named),
-        f"They are {_joined(best, 'sign', 'correction', 'unit', 'origin')}.",
-        *_remainder(best, rivals),
-        *_details(best),
+        *form,
+        f"They are {_joined(named, 'sign', 'correction', 'unit', 'origin')}.",
+        *_remainder(ranking),
+        *_from_exact(best),
+        *_rows(best),
+        *_errors(best),
     ]
 
 
@@ -99,9 +140,8 @@ def inconclusive(best: Candidate) -> list[str]:
     ]
 
 
-def _details(best: Candidate) -> Iterator[str]:
-    """The variant's distance from the exact estimator, what was not compared, and the errors."""
-    matched, model, compared = best.matched, best.fits.model, np.isfinite(best.comparison.gaps)
+def _from_exact(best: Candidate) -> Iterator[str]:
+    """A variant's distance from the exact estimator."""
     with suppress(RaschError):
         pair = best.solution, best.fits.of(EXACT[best.estimator.method].solve)
         both = pair[0].problem.screened.kept_steps & pair[1].problem.screened.kept_steps
@@ -111,6 +151,11 @@ def _details(best: Candidate) -> Iterator[str]:
         if best.estimator.variant:
             exact, gap = best.estimator.method.upper(), logits(np.abs(gaps - gaps.mean()).max())
             yield f"Here 'ours' is that variant; exact {exact} differs from it by up to {gap}."
+
+
+def _rows(best: Candidate) -> Iterator[str]:
+    """What was not compared."""
+    matched, model, compared = best.matched, best.fits.model, np.isfinite(best.comparison.gaps)
     if len(reference := matched.owners(compared & ~matched.listed)):
         yield f"The omitted item {listed(reference)} is their reference."
     if model.items.origin.given:
@@ -119,7 +164,10 @@ def _details(best: Candidate) -> Iterator[str]:
         yield f"There is no finite difficulty to compare for {listed(aside)}."
     if model.step_sets and not matched.output.steps.any():
         yield "The output has no steps, so only the difficulties were checked."
-    theirs = matched.output.errors.values / best.unit.value
+
+
+def _errors(best: Candidate) -> Iterator[str]:
+    theirs = best.matched.output.errors.values / best.unit.value
     if kind := error_kind(best):
         yield f"Their standard errors are {kind}."
     elif (theirs > 0).any() and (rows := (theirs > 0) & ((ours := our_errors(best)) > 0)).any():
@@ -138,8 +186,9 @@ def _extreme_persons(found: Agreement) -> Iterator[str]:
         yield "Extreme scores have no finite measure."
 
 
-def faults(best: Candidate, off: Array, rivals: Sequence[Candidate]) -> list[str]:
+def faults(ranking: Ranking, off: Array) -> list[str]:
     """Their count, a sentence for each of the first few, and what the rest agree with."""
+    best = ranking.best
     matched, noun = best.matched, str(best.matched.labels.name)
     count, omitted = len(matched.owners(off)), off & ~matched.listed
     sentences = [f"The estimates disagree{f' on {counted(count, noun)}' * bool(count)}."]
@@ -153,8 +202,8 @@ def faults(best: Candidate, off: Array, rivals: Sequence[Candidate]) -> list[str
         sentences.append(
             f"The others at fault are {listed(dict.fromkeys(map(matched.name, left)))}."
         )
-    rest = f"The rest agree with {description(best)}."
-    return [*sentences, rest, *_remainder(best, rivals, " among them")]
+    rest = f"The rest agree with {finding(ranking)}."
+    return [*sentences, rest, *_remainder(ranking, " among them")]
 
 
 def _fault(best: Candidate, left: list[int]) -> str:

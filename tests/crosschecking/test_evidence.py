@@ -96,3 +96,52 @@ def test_every_estimator_that_fits_the_rest_is_named(answers):
     check = gr.crosscheck(data, theirs.round(2))
     assert check.faults == ("S1WantShout",)
     assert "MMLE" in (check.method.upper(), *check.rivals)
+
+
+@pytest.mark.parametrize(
+    ("persons", "every", "method", "left_out"),
+    [(40, 4, "cmle", 4), (40, 4, "mmle", 4), (60, 3, "mmle", 1), (100, 3, "cmle", 0)],
+)
+def test_one_decimal_and_a_person_left_out(answers, persons, every, method, left_out):
+    """In each, a variant of JMLE on all the persons happens to round to the same numbers."""
+    data = answers.iloc[:persons, ::every]
+    theirs = gr.Rasch(data.drop(data.index[left_out])).fit(method).params.round(1)
+    check = gr.crosscheck(data, theirs)
+    assert (check.method, check.faults) == (None, ())
+    assert "estimator" not in check.conventions
+    assert method.upper() in check.rivals
+    assert check.explanation.startswith("The estimates agree with an estimator that these data")
+    assert "such as with a person left out" in check.explanation
+
+
+def test_one_decimal_names_only_an_estimator_that_stands_apart(wide, fits):
+    tied = gr.crosscheck(wide, -fits["mmle"].params.round(1))
+    assert (tied.agrees, tied.method, tied.slope) == (True, None, -1)
+    assert {"CMLE", "MMLE"} <= set(tied.rivals)
+    assert gr.crosscheck(wide, fits["jmle"].params.round(1)).method == "jmle"
+
+
+def test_a_fault_at_one_decimal_names_no_estimator(answers):
+    theirs = gr.Rasch(answers).fit("mmle").params.round(1)
+    theirs["S2DoCurse"] += 2
+    check = gr.crosscheck(answers, theirs)
+    assert (check.method, check.faults) == (None, ("S2DoCurse",))
+    assert "The rest agree with an estimator that these data and digits" in check.explanation
+
+
+def test_persons_name_no_estimator_that_their_items_rule_out(wide, fits):
+    items = fits["mmle"].params + np.resize([0.04, -0.03, 0.01], 10)
+    persons = gr.score(fits["mmle"], wide, method="eap")["ability"]
+    check = gr.crosscheck(wide, items, persons=persons)
+    of_items, of_persons = check.explanation.split("\n")
+    assert "unexplained" in of_items
+    assert "(EAP) on the difficulties of an estimator that these data and digits" in of_persons
+    assert (check.method, check.conventions) == (None, {"persons": "posterior means (EAP)"})
+
+
+def test_persons_at_one_decimal_leave_the_measure_open(answers):
+    theirs = gr.score(gr.Rasch(answers).fit("cmle"), answers, method="wle")["ability"]
+    coarse, fine = (gr.crosscheck(answers, theirs.round(digits)) for digits in (1, 6))
+    assert (coarse.agrees, coarse.method) == (True, None)
+    assert all(name in coarse.conventions["persons"] for name in ("WLE", " or ", "one step"))
+    assert (fine.method, fine.conventions["persons"][-5:]) == ("cmle", "(WLE)")

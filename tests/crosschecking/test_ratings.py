@@ -44,7 +44,10 @@ def ratings(scores):
 )
 def test_each_parameterisation(ratings, names, method, sign, parameterisation):
     check = gr.crosscheck(ratings, [FOLDER / f"{name}.csv" for name in names.split()])
-    assert (check.agrees, check.method, check.slope, check.rivals) == (True, method, sign, ())
+    assert (check.agrees, check.method, check.slope) == (True, method, sign)
+    # mirt stops too early for its grid to be told from TAM's.
+    grids = ["MMLE on a grid of 61 nodes over ±6"] * names.startswith("mirt")
+    assert [rival.partition(",")[0] for rival in check.rivals] == grids
     assert check.conventions["parameterisation"] == parameterisation
     assert check.conventions["model"] == ("rating scale" if "rsm" in names else "partial credit")
     close(check.items["gap"].dropna(), 0, 1e-3)
