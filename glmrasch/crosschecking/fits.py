@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError
-from glmrasch.estimators.newton import Fit, Point, Population, maximise
+from glmrasch.estimators.newton import Point, Population, covariance, maximise
+from glmrasch.glm.sampling import item_covariance
 from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.models.rasch import Rasch
 from glmrasch.models.tables import virtual_difficulties
@@ -32,7 +33,7 @@ class Solution:
     ability: Array | None = None  # by score group, from a joint fit
     population: Population | None = None  # from a marginal fit
     nodes: Array | None = None  # of a fixed quadrature grid
-    cov: Callable[[], Array] | None = None  # where it is not that of the exact estimator
+    cov: Callable[[], Array] | None = None  # without it, that of the exact estimator serves
 
     @property
     def thresholds(self) -> Array:
@@ -57,10 +58,6 @@ class Fits:
     def problem(self, method: str) -> Problem:
         return self.of(_problem, ESTIMATORS[method].likelihood)
 
-    def fit(self, method: str) -> Fit:
-        """The exact estimator, with its covariance."""
-        return self.of(_fit, method)
-
     @cached_property
     def screened(self) -> Problem:
         """JMLE's problem or else MMLE's, whose refusal means that nothing can be estimated."""
@@ -84,8 +81,14 @@ def _problem(fits: Fits, likelihood: str) -> Problem:
     return problem
 
 
-def _fit(fits: Fits, method: str) -> Fit:
-    return ESTIMATORS[method].fit(fits.problem(method))
+def with_cov(found: Solution, method: str, point: Callable[[], Point]) -> Solution:
+    """With its covariance, which waits until it is asked for: only the best candidates need one."""
+
+    def cov() -> Array:
+        naive = covariance(point().information(), found.problem.map)
+        return item_covariance(found.problem, method, naive, found.coefficients)
+
+    return replace(found, cov=cache(cov))
 
 
 def has_many_items(problem: Problem) -> bool:

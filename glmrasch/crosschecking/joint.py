@@ -1,12 +1,13 @@
 """JMLE, the variants that move the scores or the abilities, and CMLE, which starts from it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
-from glmrasch.crosschecking.fits import Fits, Solution, solve
+from glmrasch.crosschecking.fits import Fits, Solution, solve, with_cov
 from glmrasch.data.cells import distinct
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.design.existence.screening import screen
@@ -26,21 +27,24 @@ _MOST_CYCLES = 200  # girth itself stops after 25
 def exact(fits: Fits) -> Solution:
     problem = fits.problem("jmle")
     best = jmle.maximum(problem.groups, problem.map)
-    return _solution(problem, best.coefficients, best.point.ability)
+    found = _solution(problem, best.coefficients, best.point.ability)
+    return with_cov(found, "jmle", lambda: best.point)
 
 
 def conditional(fits: Fits) -> Solution:
     problem = fits.problem("cmle")
     likelihood, model = Conditional(problem.groups, problem.map.basis), problem.map
     start = model.nearest(jmle.correction_factor(problem.groups) * fits.of(exact).thresholds)
-    return Solution(problem, solve(likelihood, model, start))
+    found = Solution(problem, solve(likelihood, model, start))
+    return with_cov(found, "cmle", partial(likelihood, found.coefficients))
 
 
 def corrected_around_anchors(fits: Fits) -> Solution | None:
     """Without anchors, a bias correction is only a factor."""
     if not fits.model.items.origin.given:
         return None
-    return Solution(fits.problem("jmle"), fits.fit("jmle_corrected").coefficients)
+    problem = fits.problem("jmle")
+    return Solution(problem, jmle.fit_corrected(problem.groups, problem.map).coefficients)
 
 
 def with_extremes(fits: Fits) -> Problem:

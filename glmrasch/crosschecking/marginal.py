@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -18,16 +19,19 @@ from glmrasch.estimators.kernels.curvature import Curvature
 from glmrasch.estimators.kernels.posterior import log_marginals
 from glmrasch.estimators.mmle import MarginalPoint, Sample
 from glmrasch.estimators.newton import Point, Population, covariance
+from glmrasch.models.estimators import MMLE
 
 
 def exact(fits: Fits) -> Solution:
     problem = fits.problem("mmle")
+    fit: Callable[[], Any] = cache(partial(MMLE.fit, problem))
     if has_many_items(problem) and not (problem.regression or problem.spreads):
         start = np.append(jmle.first_guess(problem.groups, problem.map), [0, 0])
-        return _maximum(problem, partial(MarginalPoint, _sample(problem)), start)
-    fit = fits.fit("mmle")
-    assert fit.population
-    return _solution(problem, fit.coefficients, fit.population.slopes, fit.population.sds)
+        found = _maximum(problem, partial(MarginalPoint, _sample(problem)), start)
+    else:
+        population = fit().population
+        found = _solution(problem, fit().coefficients, population.slopes, population.sds)
+    return replace(found, cov=lambda: fit().population.joint_cov)
 
 
 def unit_variance(fits: Fits) -> Solution | None:
@@ -145,7 +149,7 @@ def _maximum(
         return covariance((slopes + slopes.T) / 2, model)
 
     found = _solution(problem, params[:size], params[size:-1], np.exp(params[-1:]))
-    return found if has_many_items(problem) else replace(found, cov=cov)
+    return found if has_many_items(problem) else replace(found, cov=cache(cov))
 
 
 def _solution(problem: Problem, coefficients: Array, slopes: Array, sds: Array) -> Solution:

@@ -8,7 +8,7 @@ import numpy as np
 from glmrasch._typing import Array, Matrix
 from glmrasch.base.linear import Basis
 from glmrasch.base.matrices import to_dense
-from glmrasch.crosschecking.fits import Fits, Solution
+from glmrasch.crosschecking.fits import Fits, Solution, with_cov
 from glmrasch.crosschecking.joint import with_extremes
 from glmrasch.design.problem import Problem
 from glmrasch.design.sharing import COMMON
@@ -21,7 +21,9 @@ from glmrasch.estimators.pmle import PairPoint
 
 
 def exact(fits: Fits) -> Solution:
-    return _maximum(fits.problem("pmle"), fits.of(contests))
+    problem, pairs = fits.problem("pmle"), fits.of(contests)
+    found = _maximum(problem, pairs)
+    return with_cov(found, "pmle", partial(PairPoint, pairs, problem.map.basis, found.coefficients))
 
 
 def contests(fits: Fits) -> Contests:

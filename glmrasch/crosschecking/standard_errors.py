@@ -7,7 +7,7 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.base.matrices import quadratic_forms
-from glmrasch.crosschecking.conventions import PARAMETERISATIONS, THURSTONIAN
+from glmrasch.crosschecking.conventions import EXACT, PARAMETERISATIONS, THURSTONIAN
 from glmrasch.crosschecking.items import linear_rows
 from glmrasch.crosschecking.pairwise import contests
 from glmrasch.crosschecking.search import Candidate
@@ -45,8 +45,14 @@ def origin(candidate: Candidate) -> tuple[str, Array | None]:
 def our_errors(candidate: Candidate) -> Array:
     """By row, those of the exact estimator, on our origin."""
     with suppress(RaschError):  # a variant can exist where the exact estimator does not
-        return next(_from_cov(candidate, "", candidate.fits.fit(candidate.estimator.method).cov))[1]
+        size = candidate.fits.problem(candidate.estimator.method).map.basis.size
+        return next(_from_cov(candidate, "", _exact_cov(candidate)[:size, :size]))[1]
     return np.nan * candidate.comparison.gaps
+
+
+def _exact_cov(candidate: Candidate) -> Array:
+    """Of the coefficients, and then of any population."""
+    return candidate.fits.of(EXACT[candidate.estimator.method].solve).cov()
 
 
 def error_kind(candidate: Candidate) -> str:
@@ -69,8 +75,7 @@ def error_kind(candidate: Candidate) -> str:
 
 def _kinds(candidate: Candidate) -> Iterator[tuple[str, Array]]:
     fits, solution, method = candidate.fits, candidate.solution, candidate.estimator.method
-    fit, problem = fits.fit(method), fits.problem(method)
-    cov = fit.population.joint_cov if fit.population else fit.cov
+    cov, problem = _exact_cov(candidate), fits.problem(method)
     if method == "pmle" or problem.survey:
         yield from _from_cov(candidate, "a sandwich, clustered by person", cov)
     else:
