@@ -9,12 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+NEXT_LINE = ",\n    "
+
 
 @dataclass(frozen=True)
 class OnePerLine:
     """A list that is written one element to a line."""
 
     rows: Iterable[Any]
+
+
+class Written(str):
+    """Text that is JSON already. In `OnePerLine`, it may hold many rows with NEXT_LINE between."""
 
 
 def flat(table: pd.DataFrame) -> pd.DataFrame:
@@ -28,18 +34,20 @@ def json_pieces(document: Mapping[str, Any]) -> Iterator[str]:
     """Pieces of one JSON object."""
     yield "{"
     for at, (name, value) in enumerate(document.items()):
-        yield f"{',' if at else ''}\n  {_dumps(name)}: "
+        yield f"{',' if at else ''}\n  {dumps(name)}: "
         if isinstance(value, OnePerLine):
             yield "["
             for number, row in enumerate(value.rows):
-                yield f"{',' if number else ''}\n    {_dumps(row)}"
+                yield (NEXT_LINE if number else NEXT_LINE[1:]) + dumps(row)
             yield "\n  ]"
         else:
-            yield _dumps(value)
+            yield dumps(value)
     yield "\n}\n"
 
 
-def _dumps(value: Any) -> str:
+def dumps(value: Any) -> str:
+    if isinstance(value, Written):
+        return value
     return json.dumps(plain(value), ensure_ascii=False, allow_nan=False)
 
 
