@@ -1,8 +1,9 @@
 """Run a command, and turn its failure into a message and an exit status."""
 
+import gc
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 
 from glmrasch.cli.parser import build_parser
 from glmrasch.cli.streams import notes_on_stderr, standard_streams
@@ -30,8 +31,21 @@ def run(argv: Sequence[str] | None) -> int:
 def _dispatch(argv: Sequence[str] | None) -> int:
     try:
         words = sys.argv[1:] if argv is None else argv
-        arguments = build_parser(words).parse_args(words)
+        with _kept_for_good() if argv is None else nullcontext():
+            parser = build_parser(words)  # which imports all that the command needs
+        arguments = parser.parse_args(words)
     except SystemExit as stop:
         return int(stop.code or 0)
     with notes_on_stderr(arguments.quiet):
         return arguments.run(arguments)
+
+
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """Modules last as long as the program, so the collector need not search them for garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
