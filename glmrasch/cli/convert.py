@@ -8,8 +8,10 @@ import pandas as pd
 from glmrasch.cli.job import DONE, Job, note
 from glmrasch.cli.model_flags import add_flags
 from glmrasch.data.responses import Responses
+from glmrasch.design.specification import Specification
 from glmrasch.errors import RaschError
-from glmrasch.glm.builders import glm_form
+from glmrasch.glm.builders import FormBuilder, glm_form
+from glmrasch.glm.form import BINOMIAL
 from glmrasch.glm.frames import to_grouped, to_long
 from glmrasch.readers.options import spelled
 from glmrasch.readers.scales import of_scores
@@ -70,7 +72,7 @@ def run(arguments: Namespace) -> int:
         form = glm_form(job.counts() if is_counted else job.responses(), model, steps=steps)
         for line in form.problem.notes:
             note("%s", line)
-        _deliver(job, form.frame, **_recipe(form))
+        _deliver(job, form.frame, formula=form.formula, family=form.family_name)
     else:
         _deliver_everyone(job, is_long=arguments.to != "grouped")
     return DONE
@@ -107,24 +109,21 @@ def _deliver_everyone(job: Job, is_long: bool) -> None:
         return
     recipe = {}
     try:
-        form = glm_form(data, model)
+        builder = FormBuilder(Specification(data).problem(), BINOMIAL)
+        formula = builder.formula(model)
     except RaschError as error:
         note("There is no formula for this frame. %s", error)
     else:
-        if len(form.frame) == len(frame):
-            recipe = _recipe(form)
+        if builder.design_shape(model)[0] == len(frame):
+            recipe = {"formula": formula, "family": BINOMIAL}
         else:
             note(
                 "This frame keeps the extreme persons and items, which have no finite estimate. "
                 "--model %s leaves them out, ready for the formula %s",
                 model,
-                form.formula,
+                formula,
             )
     _deliver(job, frame, **recipe)
-
-
-def _recipe(form: Any) -> dict[str, str]:
-    return {"formula": form.formula, "family": form.family_name}
 
 
 def _deliver(job: Job, frame: pd.DataFrame, **recipe: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from glmrasch.models.estimators import ESTIMATORS
 from glmrasch.models.rasch import Rasch
 from glmrasch.models.results import Results
 from glmrasch.readers.reading import codes_read
+from glmrasch.writers.tables import as_text
 
 FORMATS = ("text", "csv", "json")
 EXAMPLES = (
@@ -51,10 +53,11 @@ def run(arguments: Namespace) -> int:
     result = Rasch(data, **keywords).fit(**job.keywords(*FITTING))
     persons = result.persons if arguments.persons else None
 
-    def text() -> str:
-        if persons is None:
-            return result.summary()
-        return f"{result.summary()}\n\n{Summary.of('Abilities', tables={'Persons': persons})}"
+    def text() -> Iterator[str]:
+        yield f"{result.summary()}\n"
+        if persons is not None:
+            yield f"\n{Summary.of('Abilities')}\n\nPersons\n"
+            yield from as_text(persons)
 
     def table() -> pd.DataFrame:
         return (_items(result) if persons is None else persons).assign(method=result.fitted_by.name)

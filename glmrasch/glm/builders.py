@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from glmrasch._typing import Array, ByPerson, Matrix, Restriction
-from glmrasch.base.matrices import indicator
+from glmrasch.base.matrices import indicator, scale_rows
 from glmrasch.data.counts import Counts
 from glmrasch.data.table import Data, as_responses, require_right_wrong
 from glmrasch.design.anchors import AnchorsLike
@@ -254,7 +254,7 @@ class FormBuilder:
             frame["cell"], cells = cell + 1, indicator(cell)
         for name, levels in self.terms(model).factor_columns(column, category).items():
             frame[name] = levels
-        loading = sparse.diags_array(1.0 * score) @ indicator(unit, len(units))
+        loading = scale_rows(indicator(unit, len(units)), score)
         rows = self._item_rows(column, score)
         return frame, Predictor(cells, rows, loading, units, self.mean_weight(model)), sources
 

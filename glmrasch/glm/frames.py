@@ -28,9 +28,15 @@ FORM_NAMES = (
 
 def factor(codes: Array, labels: pd.Index) -> pd.Categorical:
     """Levels in the labels' order. An unused one would get a column of zeros in a formula."""
-    used = np.bincount(codes, minlength=len(labels)) > 0
-    codes = codes if used.all() else (np.cumsum(used) - 1)[codes]
+    used = np.zeros(len(labels), dtype=bool)
+    used[codes] = True
+    codes = codes if used.all() else _small(np.cumsum(used) - 1)[codes]
     return pd.Categorical.from_codes(codes, labels[used].rename(None), validate=False)
+
+
+def _small(codes: Array) -> Array:
+    """In the fewest bytes, before they are repeated for every answer."""
+    return codes.astype(np.min_scalar_type(-1 - codes.max(initial=0)))
 
 
 def group_labels(grouping: Grouping) -> pd.Index:
@@ -88,7 +94,7 @@ def long_frame(
         "person": factor(entries.row, persons),
         "item": factor(items.codes[entries.column], items.categories),
         "score": entries.counts.score[entries.row],
-        "group": factor(grouping.group_of[entries.row], group_labels(grouping)),
+        "group": factor(_small(grouping.group_of)[entries.row], group_labels(grouping)),
     }
     return pd.DataFrame(frame | entries.outcome, copy=False)
 

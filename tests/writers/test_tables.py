@@ -54,3 +54,24 @@ def test_csv_is_what_pandas_would_write():
         }
     )
     assert "".join(as_csv(table)) == table.to_csv(index=False, lineterminator="\n")
+
+
+def test_columns_of_few_values_are_written_as_any_others(monkeypatch):
+    monkeypatch.setattr("glmrasch.writers.tables._ROWS_AT_ONCE", 700)
+    rng = np.random.default_rng(0)
+    choices = ["a,b", None], [0.5, np.nan, 2.0], range(900), [True, False], ["é", "x"], range(3)
+    table = pd.DataFrame({f"c{at}": rng.choice(each, 2000) for at, each in enumerate(choices)})
+    assert "".join(as_csv(table)) == table.to_csv(index=False, lineterminator="\n")
+    rows = json.loads("".join(as_json({"rows": table})))["rows"]
+    assert rows == json.loads(table.to_json(orient="records"))
+
+
+def test_json_keeps_equal_values_apart_and_one_row_on_a_line():
+    table = pd.DataFrame({"x": [0.0, -0.0, 0.0], "any": [1, True, [1.0]]})
+    assert "".join(as_json({"rows": table})).splitlines()[1:-1] == [
+        '  "rows": [',
+        '    {"x": 0.0, "any": 1},',
+        '    {"x": -0.0, "any": true},',
+        '    {"x": 0.0, "any": [1.0]}',
+        "  ]",
+    ]
