@@ -19,6 +19,7 @@ from glmrasch.data.cells import (
     is_sparse,
     unflatten,
 )
+from glmrasch.data.digits import count_reached, digits_that_fit
 from glmrasch.data.steps import Steps
 
 
@@ -155,6 +156,12 @@ class Counts:
 
     def group(self, by: Sequence[Array] = ()) -> Grouping:
         """Group the rows by answered set, then by the keys `by`, then by score."""
+        cells, count, group_of, example, strata = self._numbered(by)
+        totals = self.totals.astype(float)
+        groups = ScoreGroups(cells, self.score[example], count.astype(float), totals)
+        return Grouping(groups, count, group_of, example, strata[example])
+
+    def _numbered(self, by: Sequence[Array]) -> tuple[Cells, Array, Array, Array, Array]:
         sets = self.cells.answered_sets
         strata = distinct([sets, *by])[0] if by else sets
         key = strata * (self.score.max(initial=0) + 1) + self.score if strata.any() else self.score
@@ -168,12 +175,18 @@ class Counts:
         example[group_of] = np.arange(len(group_of))
         values = self.cells.size * self.cells.steps.most
         limits.GROUP_CELLS.check(values * len(count) // max(len(key), 1))
-        cells, totals = self.cells.take(example)[0], self.totals.astype(float)
-        groups = ScoreGroups(cells, self.score[example], count.astype(float), totals)
-        return Grouping(groups, count.astype(np.int64), group_of, example, strata[example])
+        return self.cells.take(example)[0], count.astype(np.int64), group_of, example, strata
 
-    def merge(self, grouping: Grouping) -> Counts:
-        """Model (3)'s counts N_tj: one row for each group."""
-        cells = grouping.groups.cells
-        reached = [self.cells.add_rows(step, cells, grouping.group_of) for step in self.reached]
-        return Counts.of_groups(cells, reached, grouping.count)
+    def merge(self, grouping: Grouping | None = None) -> Counts:
+        """Model (3)'s counts N_tj: one row for each group, by default each score group."""
+        if grouping is None:
+            cells, count, group_of, *_ = self._numbered(())
+        else:
+            cells, count, group_of = grouping.groups.cells, grouping.count, grouping.group_of
+        most = cells.steps.most
+        is_plain = most > 1 and self.count is None and isinstance(cells, DenseCells)
+        if is_plain and (digits := digits_that_fit(len(group_of), len(count), most)):
+            stack = count_reached(self.points, group_of, len(count), most, digits)
+            return Counts.of_groups(cells, stack, count)
+        reached = [self.cells.add_rows(step, cells, group_of) for step in self.reached]
+        return Counts.of_groups(cells, reached, count)
