@@ -3,7 +3,8 @@
     python benchmarks/streaming.py [--persons 10000000] [--items 40] [--categories 2]
 
 Each measurement runs in a process of its own. The baseline reads the same file in chunks with
-the library that `tabulate` uses, into frames, and does nothing with them.
+the library that `tabulate` uses, into frames, and does nothing with them. Imports are not timed.
+The ratio of processor time shows what a second core hides.
 """
 
 import argparse
@@ -53,10 +54,10 @@ def write(folder: Path, design: str, n_persons: int, n_items: int, top: int) -> 
 
 
 def measure(task: str, path: Path, top: int) -> dict:
-    totals = None
-    start = time.perf_counter()
+    totals, tabulate = None, gr.tabulate  # the name loads its modules
+    start, start_of_processor = time.perf_counter(), time.process_time()
     if task == "tabulate":
-        counts = gr.tabulate(path, categories=range(top + 1) if top > 1 else None).counts
+        counts = tabulate(path, categories=range(top + 1) if top > 1 else None).counts
         totals = counts.cells.steps.by_column(counts.totals).tolist()
     elif path.suffix == ".csv":
         for _ in pd.read_csv(path, chunksize=ROWS_AT_ONCE):
@@ -64,10 +65,11 @@ def measure(task: str, path: Path, top: int) -> dict:
     else:
         for batch in parquet.ParquetFile(path).iter_batches(ROWS_AT_ONCE):
             batch.to_pandas()
-    seconds = time.perf_counter() - start
+    seconds, processor = time.perf_counter() - start, time.process_time() - start_of_processor
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "seconds": seconds,
+        "processor": processor,
         "MB": peak / (1e6 if sys.platform == "darwin" else 1e3),
         "totals": totals,
     }
@@ -80,7 +82,8 @@ def in_new_process(*arguments: object) -> dict:
 
 def compare(folder: Path, n_persons: int, n_items: int, categories: int, repeats: int) -> None:
     print(f"{n_persons:,} persons × {n_items} items of {categories} categories, best of {repeats}")
-    print("| file | read, s | tabulate, s | ratio | peak, MB |\n| --- | --- | --- | --- | --- |")
+    print("| file | read, s | tabulate, s | ratio | of processor time | peak, MB |")
+    print("| --- " * 6 + "|")
     for design in ("complete", "booklets"):
         size = "--persons", n_persons, "--items", n_items, "--categories", categories
         totals = in_new_process("--write", design, "--folder", folder, *size)
@@ -91,9 +94,13 @@ def compare(folder: Path, n_persons: int, n_items: int, categories: int, repeats
             ]
             if any(ours["totals"] != totals for _, ours in runs):
                 sys.exit(f"{path.name}: the item totals are wrong")
-            read, ours = (min(run[side]["seconds"] for run in runs) for side in (0, 1))
+            (read, ours), (reading, counting) = (
+                [min(run[side][clock] for run in runs) for side in (0, 1)]
+                for clock in ("seconds", "processor")
+            )
             peak = max(run[1]["MB"] for run in runs)
-            print(f"| {path.name} | {read:.2f} | {ours:.2f} | {ours / read:.2f} | {peak:.0f} |")
+            figures = (f"{each:.2f}" for each in (read, ours, ours / read, counting / reading))
+            print(f"| {path.name} | {' | '.join(figures)} | {peak:.0f} |")
 
 
 def main() -> None:

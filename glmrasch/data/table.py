@@ -66,8 +66,7 @@ class ScoreTable(HasItems):
         responses = as_responses(data, "Tabulating")
         if responses.has_facets:
             raise RaschError("A score table has no facets. Fit the responses themselves.")
-        counts = responses.counts
-        return cls(responses.items, counts.merge(counts.group()), responses.scales)
+        return cls(responses.items, responses.counts.merge(), responses.scales)
 
     @property
     def n_persons(self) -> int:
@@ -85,8 +84,7 @@ class ScoreTable(HasItems):
         items = self.items.append(other.items.difference(self.items, sort=False)).rename("item")
         limits.ITEMS.check(len(items))
         scales = _pooled_scales([self, other], items)
-        stacked = _stack([self, other], items, steps_of(scales))
-        return ScoreTable(items, stacked.merge(stacked.group()), scales)
+        return ScoreTable(items, _stack([self, other], items, steps_of(scales)).merge(), scales)
 
     def __radd__(self, other: int) -> ScoreTable:
         """Let `sum(tables)` start from 0."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from functools import partial
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,12 @@ from glmrasch.readers.selection import chosen
 
 _FRAME_OPTIONS = ("id", "items", "covariates", "exclude", "categories", "reverse")
 _BRANCHES = 8
+_BATCH_CELLS = 4_000_000
+
+
+class _Answers(NamedTuple):
+    meanings: Array  # items × rows
+    counts: Array | None  # of the persons in each row
 
 
 def tabulate(source: Any, *, progress: bool | None = None, **options: Any) -> ScoreTable:
@@ -89,30 +95,44 @@ def tabulate_file(file: WideFile | LongFile, progress: bool | None = None) -> Sc
         highest = np.max([_highest(part) for part in file.parts(progress)], axis=0)
         ended = map(Scale.up_to, scales, highest.tolist())
         scales = tuple(replace(scale, open=not scale.reversed and scale.open) for scale in ended)
-    table = _checked(_sum(map_ahead(partial(_counted, items, scales), file.parts(progress))))
+    batches = _in_batches(map(_given, file.parts(progress)))
+    table = _checked(_sum(map_ahead(partial(_counted, items, scales), batches)))
     n_answers = int(table.counts.cells.lengths @ np.asarray(table.counts.count))
     note_blanks(table.n_persons * len(items) - n_answers)
     return table
 
 
-def _given(part: CheckedChunk) -> Array:
-    """The meanings, without patterns that nobody gave."""
-    return part.meanings if part.counts is None else part.meanings[:, part.counts > 0]
+def _given(part: CheckedChunk) -> _Answers:
+    """Without patterns that nobody gave, and without the ids and covariates."""
+    if part.counts is None:
+        return _Answers(part.meanings, None)
+    return _Answers(part.meanings[:, part.counts > 0], part.counts[part.counts > 0])
 
 
 def _highest(part: CheckedChunk) -> Array:
-    meanings = _given(part)
+    meanings = _given(part).meanings
     return (meanings * (meanings != MISSING)).max(axis=1, initial=0)
 
 
-def _counted(items: pd.Index, scales: Scales, part: CheckedChunk) -> ScoreTable | None:
-    if not (meanings := _given(part)).size:
-        return None
+def _in_batches(parts: Iterable[_Answers]) -> Iterator[list[_Answers]]:
+    """Text is parsed in small chunks, but counting is quick only with many rows to a group."""
+    batch, cells = [], 0
+    for part in parts:
+        batch.append(part)
+        if (cells := cells + part.meanings.size) >= _BATCH_CELLS:
+            yield batch
+            batch, cells = [], 0
+    if cells:
+        yield batch
+
+
+def _counted(items: pd.Index, scales: Scales, parts: list[_Answers]) -> ScoreTable:
+    meanings = np.hstack([p.meanings for p in parts]) if len(parts) > 1 else parts[0].meanings
     counts, scales = scored(meanings, scales)
-    if part.counts is not None:
-        size = part.counts[part.counts > 0]
+    if sizes := [part.counts for part in parts if part.counts is not None]:
+        size = np.concatenate(sizes)
         counts = Counts.of_groups(counts.cells, [r * size[:, None] for r in counts.reached], size)
-    return ScoreTable(items, counts.merge(counts.group()), scales)
+    return ScoreTable(items, counts.merge(), scales)
 
 
 def _is_one_table(source: Any) -> bool:

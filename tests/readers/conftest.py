@@ -20,3 +20,4 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr("glmrasch.readers.formats.delimited.head_length", lambda width: 20)
     monkeypatch.setattr("glmrasch.readers.formats.parquet.CHUNK_CELLS", 150)
     monkeypatch.setattr("glmrasch.readers.formats.statistical.CHUNK_CELLS", 150)
+    monkeypatch.setattr("glmrasch.readers.tabulation._BATCH_CELLS", 400)

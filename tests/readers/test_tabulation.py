@@ -166,3 +166,19 @@ def test_dask_on_two_worker_processes():
         assert all(executed.values())
         with pytest.raises(gr.RaschError, match="item 'id'"):
             gr.tabulate(frame)
+
+
+@pytest.mark.parametrize("tops", [(4,) * 7, (1, 2, 3, 1, 9), (40, 2, 2)])
+@pytest.mark.parametrize("is_complete", [True, False])
+def test_many_ratings_in_few_groups(tmp_path, tops, is_complete):
+    scores = np.random.default_rng(2).integers(0, np.add(tops, 1), (30_000, len(tops)))
+    wide = pd.DataFrame(scores, dtype=float).add_prefix("Q")
+    if not is_complete:
+        wide.iloc[::3, 1] = np.nan
+    wide.to_parquet(tmp_path / "survey.parquet")
+    table = gr.tabulate(tmp_path / "survey.parquet", items=list(wide), categories="scores")
+    found = (
+        gr.to_grouped(table).groupby(["score", "item", "category"], observed=True)["count"].sum()
+    )
+    long = wide.assign(score=wide.sum(axis=1)).melt("score").dropna()
+    assert found[found > 0].to_dict() == long.value_counts().to_dict()

@@ -106,7 +106,8 @@ class Column:
 
     @property
     def is_binary(self) -> bool:
-        return all(token(cell) in ("0", "1") for cell in self.given)
+        tokens = map(token, self.cells)  # lazily, since the first few ids settle it
+        return all(code in ("0", "1") or self.coding.meaning(code) == MISSING for code in tokens)
 
     @property
     def distinct_share(self) -> float:
