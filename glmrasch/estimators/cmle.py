@@ -12,7 +12,12 @@ from glmrasch.base.linear import Basis, ParameterMap
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.estimators.jmle import first_guess
 from glmrasch.estimators.kernels.categories import Chances
-from glmrasch.estimators.kernels.curvature import Curvature, is_worthwhile, less_abilities
+from glmrasch.estimators.kernels.curvature import (
+    Curvature,
+    has_long_sparse_rows,
+    is_worthwhile,
+    less_abilities,
+)
 from glmrasch.estimators.kernels.given_score import Conditioning, GivenScore, near_scores
 from glmrasch.estimators.newton import Fit, Point, covariance, maximise
 from glmrasch.estimators.sandwich import Persons, robust
@@ -35,7 +40,7 @@ class ConditionalPoint(Point):
 
     def curvature(self) -> Array | Curvature:
         cells, weight, near = self.groups.cells, self.groups.weight, self._near
-        if not is_worthwhile(cells, self.basis):
+        if not (is_worthwhile(cells, self.basis) or has_long_sparse_rows(cells)):
             return self.information()
         within, coupling = self.given.within_items(weight), cells.step_matrix(near.coupling)
         # As in the joint model, scaled so that a shift of all thresholds has no information.

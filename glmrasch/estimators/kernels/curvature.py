@@ -35,6 +35,11 @@ def is_worthwhile(cells: Cells, basis: Basis) -> bool:
     return basis.size > WORTHWHILE * (1 if isinstance(cells, SparseCells) else 2)
 
 
+def has_long_sparse_rows(cells: Cells) -> bool:
+    """Their pairs cost most, and CMLE's information is then close to the joint model's."""
+    return isinstance(cells, SparseCells) and cells.size > max(20 * cells.shape[0], 50_000)
+
+
 def less_abilities(
     cells: Cells, within: Array, coupling: Matrix, share: Array, basis: Basis
 ) -> Curvature:

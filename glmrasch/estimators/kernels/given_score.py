@@ -145,7 +145,9 @@ def _invert(rows: _Centred, score: Array, thresholds: Array, limit: float) -> tu
 
     reaching = steps.for_steps(chance) * steps.reaching[:, None]
     curves = _polynomials(reaching, powers[kept])
-    curves *= steps.for_steps(np.reciprocal(factors, out=factors))
+    np.conjugate(factors, out=factors)  # over its squared size, this is faster than a division
+    factors *= 1 / squares[kept]
+    curves *= steps.for_steps(factors)
     piece = Piece(rows.block, weights.reshape(len(score), -1), curves.reshape(steps.size, -1))
     return piece, np.log(score_chance) + log_normaliser - score * rows.centres[rows.which]
 

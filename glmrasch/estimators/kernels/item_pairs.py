@@ -1,25 +1,22 @@
 """Second moments of pairs of items.
 
-In general they are sums of products, over nodes. For two categories they follow from
-first moments. At any ability, p_i p_j = a_ij p_i + a_ji p_j, with
-a_ij = 1 / (1 − exp(β_j − β_i)). The same holds
-after averaging over a posterior, and for the conditional probabilities given a score. Where two
-difficulties nearly tie it cancels badly, and (p_i² + p_j²)/2 is then as close as 1e-11.
+In general they are sums of products over the nodes. For two categories they follow from first
+moments. At any ability, p_i p_j = a_ij p_i + a_ji p_j, with a_ij = 1 / (1 − exp(β_j − β_i)). The
+same holds after averaging over a posterior, and for the conditional probabilities given a score.
+Where two difficulties nearly tie it cancels badly, and (p_i² + p_j²)/2 is then as close as 1e-11.
 """
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from glmrasch._typing import Array, Matrix
+from glmrasch._typing import Array
 from glmrasch.base.linear import Basis
 from glmrasch.base.matrices import as_real, real_product, scale_rows
-from glmrasch.base.threads import map_ahead
-from glmrasch.data.cells import Cells, Rows, blocks
+from glmrasch.data.cells import Cells, blocks
 
 _TIE = 1e-5
 _LARGEST_SQUARE = 3000
-_PAIRS_AT_ONCE = 1 << 22
 
 
 class PairSums:
@@ -81,27 +78,11 @@ def _sparse_pairs(cells: Cells, mass: Array, curves: Array, steps: Array) -> Ite
         yield products.ravel("F"), place[:, one].ravel("F"), place[:, other].ravel("F")
 
 
-def _gaps(pairs: Matrix, difficulty: Array) -> Array:
-    places = pairs.tocoo(copy=False)
-    return difficulty[places.col] - difficulty[places.row]
-
-
-def _over_rows(work: Callable[[Cells, Rows, slice], Matrix], cells: Cells) -> Iterator[Matrix]:
-    pairs_a_cell = int(cells.lengths @ cells.lengths) // max(cells.size, 1) + 1
-    # With few items a piece is at most items², however many rows it covers.
-    few = cells.shape[1] ** 2 <= 4 * _PAIRS_AT_ONCE
-    size = max(cells.size // 2 + 1, 1 << 18) if few else _PAIRS_AT_ONCE // pairs_a_cell
-    return map_ahead(lambda rows: work(*cells.take(rows), rows), blocks(cells, size))
-
-
-def pair_means(first: Array, second: Array, gaps: Array) -> Array:
-    return np.divide(first, -np.expm1(gaps), out=second / 2, where=np.abs(gaps) >= _TIE)
-
-
 def dense_pair_means(first: Array, second: Callable[[], Array], difficulty: Array) -> Array:
-    """`pair_means` of different items. `second` is asked for only if difficulties tie."""
+    """Half of p_i p_j for different items, from p_i. `second` gives p_i², which only ties need."""
     gaps = difficulty - difficulty[:, None]
-    has_ties = np.count_nonzero(np.abs(gaps) < _TIE) > len(gaps)
-    half = pair_means(first, second() if has_ties else 0 * gaps, gaps)
+    apart = np.abs(gaps) >= _TIE
+    half = second() / 2 if np.count_nonzero(~apart) > len(gaps) else np.zeros_like(gaps)
+    np.divide(first, -np.expm1(gaps), out=half, where=apart)
     np.fill_diagonal(half, 0)
     return half

@@ -234,23 +234,25 @@ class Mixture:
         both, products = self._within_items(weight)
         return both - products
 
-    def _within_items(self, weight: Array) -> Array:
+    def _within_items(self, weight: Array) -> tuple[Array, Array]:
         """For each of `steps.pairs`: the totals of P(x ≥ h and x ≥ g), and of the two's product."""
         steps = self.cells.steps
-        sums = np.zeros((2, len(steps.pairs[0])))
+        both, products = np.zeros((2, len(steps.pairs[0])))
         for piece in self.pieces:
             own = piece.block.cells.steps
             curves = piece.curves
             weighted = own.for_steps(piece.mass(weight[piece.block.rows])) * curves
             totals = real_sums(weighted)
             if steps.most == 1:
-                sums[:, piece.block.steps] += totals, real_sums(weighted * curves)
+                both[piece.block.steps] += totals
+                products[piece.block.steps] += real_sums(weighted * curves)
                 continue
-            (one, other), first = own.pairs, steps.first_pair[piece.block.steps]
+            one, other = own.pairs
+            at = steps.first_pair[piece.block.steps][one] + own.level_of[other]
             squares = real_product(*(own.stack(each).swapaxes(0, 1) for each in (weighted, curves)))
-            products = squares[own.column_of[one], own.level_of[one], own.level_of[other]]
-            sums[:, first[one] + own.level_of[other]] += totals[np.maximum(one, other)], products
-        return sums
+            both[at] += totals[np.maximum(one, other)]
+            products[at] += squares[own.column_of[one], own.level_of[one], own.level_of[other]]
+        return both, products
 
 
 def _is_tame(piece: Piece) -> bool:
