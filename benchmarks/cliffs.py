@@ -36,6 +36,25 @@ def timed_answers(rng):
     return long.assign(t=rng.normal(size=len(long)))
 
 
+def rated_essays(rng, persons=6_000, raters=1_000):
+    """Two raters mark each person's five items."""
+    marks = workloads.sparse_log(rng, persons, raters, 2).rename(columns={"item": "rater"})
+    long = marks[["person", "rater"]].merge(pd.DataFrame({"item": list("ABCDE")}), "cross")
+    logit = rng.normal(size=persons)[long["person"]] - rng.normal(0, 0.5, raters)[long["rater"]]
+    long["response"] = rng.binomial(3, 1 / (1 + np.exp(-logit)))
+    return gr.Responses.from_long(long, categories=range(4), facets=["rater"])
+
+
+def ordered_log(rng):
+    long = workloads.sparse_log(rng, 4_000, 300, steps=(-1, 0, 1))
+    long["position"] = rng.integers(25, size=len(long))
+    return gr.Responses.from_long(long, categories=range(4))
+
+
+def long_questionnaire(rng):
+    return gr.simulate(3_000, 300, categories=5, spread=1, seed=rng)
+
+
 def described(rng, persons, items):
     levels = {"school": 2_000, "g": 50}
     covariates = {name: pd.Categorical(rng.integers(n, size=persons)) for name, n in levels.items()}
@@ -97,6 +116,7 @@ small_log, large_log = (
 )
 huge_log, schools = workloads.sparse_log, partial(described, persons=50_000, items=30)
 position, t = {"difficulty": "item + position"}, {"difficulty": "item + t"}
+facets = {"difficulty": "item + C(rater)", "steps": "common"}
 CLIFFS = {
     "item + position, 5,000 × 500": Cliff(
         fit(small_log, "cmle", **position), 10, fit(small_log, "cmle")
@@ -122,6 +142,17 @@ CLIFFS = {
         fit(partial(described, persons=2_000, items=60), "cmle", difficulty="item + item:g"),
         10,
         dif,
+    ),
+    "item + position, ordered": Cliff(
+        fit(ordered_log, "cmle", **position), 10, fit(ordered_log, "cmle")
+    ),
+    "1,000 raters": Cliff(
+        fit(rated_essays, "cmle", **facets),
+        10,
+        fit(partial(rated_essays, raters=50), "cmle", **facets),
+    ),
+    "300 ordered items, PMLE": Cliff(
+        fit(long_questionnaire, "pmle"), 10, fit(long_questionnaire, "cmle")
     ),
     "crosscheck that disagrees": Cliff(disagreeing_crosscheck, 1 / 5, 32),
     "report on a log": Cliff(report, 1 / 5, 20),

@@ -25,6 +25,14 @@ def ours(method, frame):
     return result.params
 
 
+def pairwise_without_sandwich(frame):
+    """PMLE less the step that raschpy lacks, to show what that step costs."""
+    from glmrasch.estimators import pmle
+
+    pmle.clustered = lambda naive, *_: naive
+    return ours("pmle", frame)
+
+
 def ours_ordered(method, frame):
     import glmrasch as gr
 
@@ -140,6 +148,7 @@ CONTESTANTS = {
     **{method: partial(ours, method) for method in METHODS},
     **{f"ordered {method}": partial(ours_ordered, method) for method in METHODS},
     **{f"sparse {method}": partial(ours_sparse, method) for method in METHODS},
+    "pmle-without-sandwich": pairwise_without_sandwich,
     "from_formula": ours_formula,
     "paired": ours_league,
     "reconcile": ours_reconcile,

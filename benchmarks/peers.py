@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,9 @@ HERE = Path(__file__).parent
 SIRT, TAM_JML, TAM_MML = "sirt::rasch.jml", "TAM::tam.jml", "TAM::tam.mml"
 RASCHMODEL, PCMODEL = "psychotools::raschmodel", "psychotools::pcmodel"
 GIRTH, MARGINAL = "girth conditional", ["theta-irt", "mirt (PyPI)"]
+WITHOUT_SANDWICH = "pmle-without-sandwich", 1, "raschpy"
+RELEASE, MOST_LOST = "release 0.1.0", 1.15
+IN_RELEASE = "jmle", "cmle", "mmle", "pmle", "sparse jmle", "paired", "reconcile"
 ABSENT = 3
 
 # By workload: our fit, the ratio to reach, the peer that the ratio was set against, and others.
@@ -23,12 +27,14 @@ RACES = {
         ("cmle", 5, GIRTH, RASCHMODEL),
         ("mmle", 3, TAM_MML, *MARGINAL),
         ("pmle", 3, "raschpy"),
+        WITHOUT_SANDWICH,
     ],
     "exam": [
         ("jmle", 400, TAM_JML),
         ("cmle", 200, RASCHMODEL),
         ("mmle", 300, TAM_MML, *MARGINAL),
         ("pmle", 4, "raschpy"),
+        WITHOUT_SANDWICH,
         ("jmle", 0.2, "numpy.sum"),
     ],
     "long": [
@@ -36,6 +42,7 @@ RACES = {
         ("cmle", 100, GIRTH),
         ("mmle", 10, "girth marginal", *MARGINAL),
         ("pmle", 4, "raschpy"),
+        WITHOUT_SANDWICH,
     ],
     "booklets": [
         ("jmle", 200, TAM_JML),
@@ -48,6 +55,7 @@ RACES = {
         ("cmle", 1000, RASCHMODEL),
         ("mmle", 6, TAM_MML, *MARGINAL),
         ("pmle", 4, "raschpy"),
+        WITHOUT_SANDWICH,
     ],
     **{
         workload: [
@@ -72,15 +80,18 @@ RACES = {
 AGREEMENT = 0.05
 
 
-def run(name, data, options):
+def run(name, data, options, release=None):
     """A contestant's time, peak memory and estimates; or why there are none."""
     commands = [[sys.executable, HERE / "contestants.py", name, data.with_suffix(".pickle")]]
     if "::" in name:
         arguments = [HERE / "contestants.R", name, data.with_suffix(".csv")]
         commands = [[rscript, *arguments] for rscript in options.rscript or ["Rscript"]]
+    environment = os.environ | ({"PYTHONPATH": str(release.resolve())} if release else {})
     for command in commands:
         try:
-            done = subprocess.run(command, capture_output=True, text=True, timeout=options.timeout)
+            done = subprocess.run(
+                command, capture_output=True, text=True, timeout=options.timeout, env=environment
+            )
         except subprocess.TimeoutExpired:
             return "timed out"
         except FileNotFoundError:
@@ -127,14 +138,21 @@ def race(workload, data, options):
     missed = 0
     for method, target, *peers in RACES[workload]:
         ours = run(method, data, options)
-        for peer in peers:
-            theirs = run(peer, data, options)
+        goals = dict.fromkeys(peers, 1) | {peers[0]: target}
+        if options.release and method in IN_RELEASE and peers != ["numpy.sum"]:
+            goals[RELEASE] = 1 / MOST_LOST
+        for peer, goal in goals.items():
+            is_release = peer == RELEASE
+            theirs = (
+                run(method, data, options, options.release)
+                if is_release
+                else run(peer, data, options)
+            )
             value, shown = ratio(ours, theirs, options.timeout)
-            goal = target if peer == peers[0] else 1
             missed += value < goal
             cells = [workload, method.split()[-1], duration(ours), megabytes(ours), peer]
             cells += [duration(theirs), megabytes(theirs), shown, largest_gap(ours, theirs)]
-            cells += [f"{goal:g}", "**no**" if value < goal else "yes" * bool(shown)]
+            cells += [f"{round(goal, 2):g}", "**no**" if value < goal else "yes" * bool(shown)]
             print(f"| {' | '.join(cells)} |", flush=True)
     return missed
 
@@ -143,6 +161,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"by default, all: {', '.join(RACES)}")
     parser.add_argument("--rscript", action="append", help="an Rscript with peers; repeatable")
+    parser.add_argument("--release", type=Path, help="a checkout of release 0.1.0, to time too")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of persons")
     parser.add_argument("--timeout", type=float, default=90, help="seconds for each contestant")

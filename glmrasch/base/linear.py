@@ -62,7 +62,7 @@ class Basis:
     def project_entries(self, values: Array, rows: Array, columns: Array) -> Array:
         """`project` of the matrix that is the sum of these entries."""
         size = self.size if self.matrix is None else self.matrix.shape[0]
-        if self.matrix is not None and size * size > _SMALL:
+        if self.matrix is not None and size * size > max(_SMALL, 4 * len(values)):
             return self.project(sparse.csr_array((values, (rows, columns)), (size, size)))
         return self.project(np.bincount(rows * size + columns, values, size**2).reshape(size, size))
 

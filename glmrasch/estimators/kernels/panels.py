@@ -1,5 +1,6 @@
 """Sums over the persons of a dense right/wrong matrix, in pieces that stay in the cache."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +34,8 @@ def sum_over_persons(kernel: Callable[[Rows], Kernel], persons: Counts, cells: D
         complete = True
     else:
         of_all, size = kernel(slice(None)), max(_TASK, 4 * n_items**2)
+        if cells.size > size:  # equal shares for two threads or four
+            size = cells.size // (4 * math.ceil(cells.size / size / 4)) + 1
         parts = [(..., rows, slice(None), of_all) for rows in blocks(cells, size)]
 
     def add_panels(part: tuple[Any, Rows, Rows, Kernel]) -> Array:
