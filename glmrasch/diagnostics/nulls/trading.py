@@ -20,6 +20,10 @@ _TRADES = 8  # of an answer between two draws; each halves what is left of the l
 _MOST_PARTNERS = 24  # other answers of its person with which an answer is ever paired
 _FEWEST_IN_COMMON, _PLENTY_IN_COMMON, _FEWEST_ANSWERS = 2.5, 10, 3
 _SMALL_ROUND = 200  # persons
+# A person with few answers is seldom in a round. Answers that stayed as observed would carry any
+# misfit of such persons into the draws, and so hide it.
+_MOST_UNPAIRED = 0.01  # of the average person's answers
+_SHORT = 0.05  # the persons at this quantile of length trade at least half as often as is asked
 
 
 class Market:
@@ -52,7 +56,16 @@ class Market:
         if sizes.sum() / 2 < _SMALL_ROUND * len(sizes):  # then shuffling costs little
             fewest = _PLENTY_IN_COMMON if self._every_total else np.inf
         has_answers = self._counts.cells.lengths.mean() >= _FEWEST_ANSWERS
-        return bool(has_answers and np.quantile(in_common, 0.1) > fewest)
+        is_shared = has_answers and np.quantile(in_common, 0.1) > fewest
+        return bool(is_shared and self._unpaired() <= _MOST_UNPAIRED)
+
+    def _unpaired(self) -> float:
+        """The share of a person's answers that is in no round, on average. Lone ones aside."""
+        lengths = self._counts.cells.lengths
+        weight = np.repeat((lengths > 1) / lengths.clip(1), lengths)
+        for pairs in self._rounds:
+            weight[pairs] = 0
+        return float(weight.sum() / np.count_nonzero(lengths > 1))
 
     def draws(self) -> Iterator[Counts]:
         """Endless and seeded."""
@@ -61,10 +74,13 @@ class Market:
         trade, times = self._trade_answers, _TRADES
         if not self._every_total:  # each of these trades is a change, but of one point only
             trade, times = self._trade_points, cells.steps.most + 2
+        others = cells.lengths[cells.lengths > 1] - 1
+        slowness = np.average(others, weights=others + 1) / np.quantile(others, _SHORT)
+        wanted = times * len(answers) * max(slowness / 2, 1)
         # The way from the observed answers sets the number of rounds. A rule that went by each
         # draw's own trades would favour some tables.
         traded = needed = 0
-        while traded < times * len(answers) and needed < 10 * _TRADES * len(self._rounds):
+        while traded < wanted and needed < 10 * _TRADES * len(self._rounds):
             traded, needed = traded + 2 * trade(answers, next(coming)), needed + 1
         while True:
             for pairs in islice(coming, needed):

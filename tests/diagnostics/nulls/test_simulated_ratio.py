@@ -206,6 +206,20 @@ def test_a_sparse_log_is_traded_unless_few_persons_share_two_items():
     assert not is_traded((600, 10, 10), (100, 100, 10))
 
 
+@pytest.mark.parametrize(("short", "long", "is_traded"), [(4, 150, False), (3, 20, True)])
+def test_draws_forget_the_answers_of_persons_with_few(short, long, is_traded):
+    lengths = np.where(np.arange(1000) % 5, short, long)[:, None]
+    counts = log(1000, 2 * long, lengths, seed=0).counts
+    steps = np.arange(2 * long)
+    assert Market(counts, steps, 0.0 * steps).is_busy() == is_traded
+    draws = islice(Answers.of(counts, 0.0 * steps).draws(steps), 12)
+    few = lengths[counts.cells.coordinates()[0], 0] == short
+    answers = np.array([each.cells.flat(each.points)[few] for each in (counts, *draws)])
+    # The first draw is as far from the observed answers as early draws are from late ones.
+    apart = np.mean(answers[1:4] != answers[-3:])
+    assert np.mean(answers[0] != answers[1]) == pytest.approx(apart, rel=0.1)
+
+
 @pytest.mark.parametrize(
     "test",
     [gr.martin_loef_test, lambda data: gr.lr_test(fit(data, steps="common"), fit(data))],
