@@ -22,6 +22,7 @@ from glmrasch.models.tables import virtual_difficulties
 
 # Past this many items, one information matrix costs more than all the steps of a fit.
 _MANY_ITEMS = 500
+_SURE = 100  # logits from every threshold, where an answer is certain
 _PRECISION = 1e-8  # logits: far less than any program is allowed
 
 
@@ -89,6 +90,15 @@ def with_cov(found: Solution, method: str, point: Callable[[], Point]) -> Soluti
         return item_covariance(found.problem, method, naive, found.coefficients)
 
     return replace(found, cov=cache(cov))
+
+
+def within_reach(ability: Array, thresholds: Array) -> tuple[Array, Array]:
+    """Abilities whose odds do not overflow, and the rest, which changes no chance.
+
+    One far value of a regressor can put a prior mean thousands of logits from the items.
+    """
+    near = ability.clip(thresholds.min() - _SURE, thresholds.max() + _SURE)
+    return near, ability - near
 
 
 def has_many_items(problem: Problem) -> bool:

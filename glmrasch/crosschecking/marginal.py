@@ -9,15 +9,16 @@ import numpy as np
 from scipy.special import expit, logit
 
 from glmrasch._typing import Array
+from glmrasch.base.least_squares import Projection
 from glmrasch.base.linear import Basis
 from glmrasch.base.matrices import side_by_side
-from glmrasch.crosschecking.fits import Fits, Solution, has_many_items, solve
+from glmrasch.crosschecking.fits import Fits, Solution, has_many_items, solve, within_reach
 from glmrasch.design.problem import Problem
 from glmrasch.estimators import jmle
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.curvature import Curvature
 from glmrasch.estimators.kernels.posterior import log_marginals
-from glmrasch.estimators.mmle import MarginalPoint, Sample
+from glmrasch.estimators.mmle import MarginalPoint, Sample, in_own_units
 from glmrasch.estimators.newton import Point, Population, covariance
 from glmrasch.models.estimators import MMLE
 
@@ -27,7 +28,7 @@ def exact(fits: Fits) -> Solution:
     fit: Callable[[], Any] = cache(partial(MMLE.fit, problem))
     if has_many_items(problem) and not (problem.regression or problem.spreads):
         start = np.append(jmle.first_guess(problem.groups, problem.map), [0, 0])
-        found = _maximum(problem, partial(MarginalPoint, _sample(problem)), start)
+        found = _maximum(problem, _sample(problem), start)
     else:
         population = fit().population
         found = _solution(problem, fit().coefficients, population.slopes, population.sds)
@@ -38,7 +39,7 @@ def unit_variance(fits: Fits) -> Solution | None:
     if (start := _start(fits, 0)) is None:
         return None
     problem, start[-1] = fits.problem("mmle"), 0
-    return _maximum(problem, partial(MarginalPoint, _sample(problem)), start, fixed_sd=True)
+    return _maximum(problem, _sample(problem), start, fixed_sd=True)
 
 
 def on_grid(fits: Fits, count: int) -> Solution | None:
@@ -46,14 +47,22 @@ def on_grid(fits: Fits, count: int) -> Solution | None:
     if (start := _start(fits, 6 / count)) is None:  # a smaller SD would fall between the nodes
         return None
     problem, nodes = fits.problem("mmle"), np.linspace(-6, 6, count)
-    sample, is_centred = replace(_sample(problem), nodes=nodes), not problem.items.origin.given
-    if is_centred:  # the intercept moves the thresholds, and not the population
-        size, basis = len(problem.groups.totals), sample.basis
-        shifted = Basis(basis.size + 1, side_by_side([basis.to_sparse(), -np.ones((size, 1))]))
-        sample = replace(sample, basis=shifted, regressors=sample.regressors[:, 1:])
-    found = _maximum(problem, partial(MarginalPoint, sample), start)
+    sample = replace(_sample(problem), nodes=nodes)
+    if problem.items.origin.given:
+        return replace(_maximum(problem, sample, start), nodes=nodes)
+    # The first slope moves the thresholds, and not the population. Where it is that of a factor's
+    # first level, and no intercept, the other levels are then measured from it.
+    basis, regressors = sample.basis, sample.regressors
+    levels = Projection(regressors).coefficients(np.ones(regressors.shape[0])).round()
+    levels[0] = 0
+    start[basis.size : -1] -= start[basis.size] * levels
+    moved = side_by_side([basis.to_sparse(), -np.ones((len(problem.groups.totals), 1))])
+    sample = replace(sample, basis=Basis(basis.size + 1, moved), regressors=regressors[:, 1:])
+    found = _maximum(problem, sample, start)
     assert found.population
-    return replace(found, nodes=nodes + is_centred * found.population.slopes[0])
+    slopes, sds = found.population.slopes, found.population.sds
+    shifted = _solution(problem, found.coefficients, slopes + slopes[0] * levels, sds)
+    return replace(shifted, nodes=nodes + slopes[0], cov=found.cov)
 
 
 class _LaplacePoint(Point):
@@ -61,13 +70,16 @@ class _LaplacePoint(Point):
 
     def __init__(self, sample: Sample, params: Array) -> None:
         self._sample, self._params = sample, params
+        self.unlimited = slice(sample.basis.size, -1)  # the slopes, as in the exact likelihood
         groups, cells, size = sample.groups, sample.groups.cells, sample.groups.weight
         thresholds, mean, sd = sample.unpack(params)
+        mean, beyond = within_reach(mean, thresholds)
         at = solve_abilities(cells, groups.score, thresholds, mean, prior=(mean, sd)).chances
         offset, precision = at.ability - mean, sd**-2
         bend = at.information + precision
         penalty = precision * offset**2 + np.log(bend / precision)
         self.llf = at.llf(groups, thresholds) - float(size @ penalty) / 2
+        self.llf += float(size @ (beyond * (groups.score - cells.highest * (beyond > 0))))
 
         # The mode moves with the parameters, and the curvature there moves with it.
         skew = at.higher_cumulants()[0]
@@ -89,7 +101,7 @@ def laplace(fits: Fits) -> Solution | None:
     problem, start = fits.problem("mmle"), _start(fits, 0)
     if start is None or not problem.groups.cells.steps.binary:
         return None
-    return _maximum(problem, partial(_LaplacePoint, _sample(problem)), start)
+    return _maximum(problem, _sample(problem), start, _LaplacePoint)
 
 
 def from_shares(fits: Fits, sd: float | None = None) -> Solution | None:
@@ -134,21 +146,27 @@ def _start(fits: Fits, least_sd: float) -> Array | None:
 
 
 def _maximum(
-    problem: Problem, at: Callable[[Array], Point], start: Array, fixed_sd: bool = False
+    problem: Problem,
+    sample: Sample,
+    start: Array,
+    point: Callable[[Sample, Array], Point] = MarginalPoint,
+    fixed_sd: bool = False,
 ) -> Solution:
-    size = problem.map.basis.size
+    size, (regressors, units) = problem.map.basis.size, in_own_units(sample.regressors)
+    at = partial(point, replace(sample, regressors=regressors))
+    units = np.pad(units, (sample.basis.size, 1), constant_values=1)
     constraints = problem.map.constraints.extended(len(start) - size)
     if fixed_sd:
         constraints = constraints.restricted(np.eye(1, len(start), len(start) - 1), np.zeros(1))
     model = replace(problem.map, constraints=constraints)
-    params = solve(at, model, start)
+    params = solve(at, model, start * units)
 
     def cov() -> Array:
         nudged = [at(params + step).gradient for step in 1e-6 * np.eye(len(params))]
         slopes = (at(params).gradient - nudged) / 1e-6
         return covariance((slopes + slopes.T) / 2, model)
 
-    found = _solution(problem, params[:size], params[size:-1], np.exp(params[-1:]))
+    found = _solution(problem, params[:size], (params / units)[size:-1], np.exp(params[-1:]))
     return found if has_many_items(problem) else replace(found, cov=cache(cov))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmrasch._typing import Array
 from glmrasch.crosschecking.comparison import Expected
-from glmrasch.crosschecking.fits import Fits, Solution
+from glmrasch.crosschecking.fits import Fits, Solution, within_reach
 from glmrasch.crosschecking.matching import Matched
 from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.kernels.posterior import expected_abilities
@@ -61,5 +61,6 @@ def expected_persons(
     if solution.nodes is not None:
         means = expected_abilities(cells, score, thresholds, mean, sd, solution.nodes)[0]
     yield expected("posterior means (EAP)", means, error, 0 * side)
-    modes = solve_abilities(cells, score, thresholds, means, prior=(mean, sd)).ability
-    yield expected("posterior modes (MAP)", modes, error, 0 * side)
+    near, beyond = within_reach(mean, thresholds)
+    modes = solve_abilities(cells, score, thresholds, means - beyond, prior=(near, sd)).ability
+    yield expected("posterior modes (MAP)", modes + beyond, error, 0 * side)

@@ -8,6 +8,7 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.base.matrices import quadratic_forms
 from glmrasch.crosschecking.conventions import EXACT, PARAMETERISATIONS, THURSTONIAN
+from glmrasch.crosschecking.fits import within_reach
 from glmrasch.crosschecking.items import linear_rows
 from glmrasch.crosschecking.pairwise import contests
 from glmrasch.crosschecking.search import Candidate
@@ -117,7 +118,8 @@ def _diagonal(candidate: Candidate) -> Array:
         for at in posteriors(cells, groups.score, solution.thresholds, *prior, 1, solution.nodes):
             block, steps = at.piece.block, at.piece.block.cells.steps
             grid = DenseCells((len(at.nodes), len(steps.top)), None, steps)
-            variances = _variances(Chances(grid, at.nodes, solution.thresholds[block.steps]))
+            nodes = within_reach(at.nodes, solution.thresholds)[0]
+            variances = _variances(Chances(grid, nodes, solution.thresholds[block.steps]))
             mass = at.piece.mass(groups.weight[block.rows])
             totals[: len(variances), block.columns] += (variances * mass.T).sum(axis=1)
     elif solution.ability is not None:

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy.special import expit
 
 import glmrasch as gr
+from glmrasch.crosschecking import marginal
+from glmrasch.crosschecking.fits import Fits
 from glmrasch.errors import ConvergenceError
 from tests.support import METHODS, close, simulated
 
@@ -37,6 +40,45 @@ def test_a_population_model_with_its_persons(keywords):
     check = gr.crosscheck(data, result.items, persons=result.persons, **keywords)
     assert (check.agrees, check.conventions["persons"]) == (True, "posterior means (EAP)")
     assert not gr.crosscheck(data, result.items, persons=result.persons)
+
+
+def with_a_far_regressor(value):
+    """The first person has a code such as 999 for x, and a perfect score."""
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=300)
+    wide = gr.simulate(1.3 * rng.normal(size=300) + 0.8 * x, 10, seed=1).to_frame()
+    x[0], wide.iloc[0] = value, 1
+    return gr.Responses(wide, pd.DataFrame({"x": x}))
+
+
+@pytest.mark.parametrize(
+    ("variant", "value"), [(marginal.laplace, 9_999), (marginal.unit_variance, 499_999)]
+)
+def test_variants_of_mmle_ignore_a_person_who_is_sure_to_pass(variant, value):
+    data = with_a_far_regressor(value)
+    theirs = variant(Fits(data.select(data.persons[1:]), {"ability": "x"})).coefficients
+    check = gr.crosscheck(data, pd.Series(theirs, data.items), ability="x")
+    assert check.agrees
+    close(check.items["gap"], 0, 1e-6)
+
+
+def test_posterior_modes_far_from_every_item():
+    data = with_a_far_regressor(9_999)
+    result = gr.Rasch(data, ability="x").fit()
+    (intercept, slope), sd = result.population_estimates.params[:2], result.fit.population.sd
+    modes = mean = intercept + slope * data.person_covariates["x"].to_numpy()
+    for _ in range(500):
+        expected = expit(modes[:, None] - result.params.to_numpy()).sum(axis=1)
+        modes = modes + (data.counts.score - expected - (modes - mean) / sd**2) / 4
+    check = gr.crosscheck(data, result.items, persons=pd.Series(modes, data.persons), ability="x")
+    assert (check.agrees, check.conventions["persons"]) == (True, "posterior modes (MAP)")
+
+
+def test_a_grid_gives_the_same_means_with_and_without_an_intercept():
+    data = gr.datasets.load("verbal_aggression")
+    found = (marginal.on_grid(Fits(data, {"ability": f}), 21) for f in ("gender", "0 + gender"))
+    one, other = (each.problem.regression.regressors @ each.population.slopes for each in found)
+    close(one, other, 1e-6)
 
 
 def test_the_effects_of_raters_are_checked_in_either_coding():
