@@ -124,11 +124,12 @@ def _q3(result: Results, adjusted: bool, min_persons: int) -> tuple[Array, Array
     values, present = _residuals(result, data, standardised=False)
     x, squares, taken = map(data.counts.cells.matrix, (values, values**2, present.astype(float)))
     n, sums, of_squares = (to_dense(m.T @ taken) for m in (taken, x, squares))
-    matrix = correlation(n, sums, sums.T, of_squares, of_squares.T, to_dense(x.T @ x))
-    matrix[n < min_persons] = np.nan
-    np.fill_diagonal(matrix, np.nan)
-    if adjusted and not np.isnan(matrix).all():
-        matrix -= np.nanmean(matrix)
+    pairs = np.triu(n >= min_persons, 1)  # in a sparse log, a small share of them all
+    terms = n, sums, sums.T, of_squares, of_squares.T, to_dense(x.T @ x)
+    value, matrix = correlation(*(term[pairs] for term in terms)), np.full(n.shape, np.nan)
+    if adjusted and not np.isnan(value).all():
+        value -= np.nanmean(value)
+    matrix[pairs] = matrix.T[pairs] = value
     return matrix, n, column_labels(data)
 
 
