@@ -59,6 +59,8 @@ def plain(value: Any) -> Any:
         return value if math.isfinite(value) else None
     if isinstance(value, np.ndarray) and value.dtype.kind == "f" and np.isfinite(value).all():
         return value.tolist()
+    if isinstance(value, np.datetime64 | np.timedelta64):  # `tolist` makes nanoseconds a number
+        return plain(pd.Index([value])[0])
     if isinstance(value, np.generic | np.ndarray):
         return plain(value.tolist())
     if isinstance(value, Mapping | pd.Series):

@@ -75,3 +75,15 @@ def test_json_keeps_equal_values_apart_and_one_row_on_a_line():
         '    {"x": 0.0, "any": [1.0]}',
         "  ]",
     ]
+
+
+def test_numpy_times_among_other_objects_are_text_in_json():
+    times = [np.datetime64("2024-05-06", "ns"), np.timedelta64(10**9, "ns"), np.datetime64("NaT")]
+    table = pd.DataFrame({"when": pd.Series([*times, "never"], dtype=object)})
+    rows = json.loads("".join(as_json({"rows": table})))["rows"]
+    assert [row["when"] for row in rows] == [
+        "2024-05-06 00:00:00",
+        "0 days 00:00:01",
+        None,
+        "never",
+    ]
