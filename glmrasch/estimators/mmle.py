@@ -62,22 +62,36 @@ class Sample:
         )
 
 
-class MarginalPoint(Point):
+class _RegressionPoint(Point):
+    def __init__(self, sample: Sample, params: Array) -> None:
+        self.sample, self._params = sample, params
+
+    def strides(self, step: Array) -> Array:
+        size, strides = self.sample.basis.size, super().strides(step)
+        end = size + self.sample.regressors.shape[1]
+        # One far value of a regressor can make its unit much too large, so a slope may multiply.
+        strides[size:end] /= np.maximum(np.abs(self._params[size:end]), 1)
+        # An sd goes about halfway to where it is refused, which a mere overshoot must not reach.
+        room = np.maximum((np.log(_DIVERGED_SD) - self._params[end:]) / 2, 0.3)
+        strides[end:] = np.maximum(np.abs(strides[end:]), step[end:] / room)
+        return strides
+
+
+class MarginalPoint(_RegressionPoint):
     """With d = (ability − mean)/sd, the complete-data scores are P(x ≥ h) − [x ≥ h] for a
     threshold, regressors × d/sd for the slopes, and d² − 1 for log sd."""
 
     small_step, negligible_step = 0.02, 2e-10
 
     def __init__(self, sample: Sample, params: Array) -> None:
-        self.sample, groups = sample, sample.groups
-        thresholds, mean, sds = sample.unpack(params)
+        super().__init__(sample, params)
+        groups, (thresholds, mean, sds) = sample.groups, sample.unpack(params)
         if sds.max() > _DIVERGED_SD:
             raise _diverging_sd()
         if sample.spread is not None and sds.min() < _ZERO_SD:
             raise NoSpread(int(sds.argmin()))
         self.mean = mean = mean if np.ptp(mean) > 1e-13 else mean[:1]
-        # One far value of a regressor can make its unit much too large.
-        self._sds, self.unlimited = sds, slice(sample.basis.size, -len(sds))
+        self._sds = sds
         self.posteriors = list(sample.quadrature.at(thresholds, mean, sds))
         self.mixture = Mixture(groups.cells, thresholds, [at.piece for at in self.posteriors])
         self.sd, by_group = sample.members @ sds, np.empty((3, len(groups.score)))
@@ -149,12 +163,12 @@ class NoSpread(ExistenceError):
     """The sd of the group with this number is on the boundary."""
 
 
-class BoundaryPoint(Point):
+class BoundaryPoint(_RegressionPoint):
     """Every ability at its mean."""
 
     def __init__(self, sample: Sample, params: Array) -> None:
-        self.sample, groups = sample, sample.groups
-        self.thresholds, mean, _ = sample.unpack(params)
+        super().__init__(sample, params)
+        groups, (self.thresholds, mean, _) = sample.groups, sample.unpack(params)
         # Further up, every answer is sure to be the highest, and the log-likelihood is linear.
         near = np.minimum(mean, self.thresholds.max() + _SURE)
         self._beyond = (mean - near) * (groups.score - groups.cells.highest)

@@ -32,8 +32,6 @@ class Point:
     small_step = 0.05
     # After a last step shorter than this, the point stands for the maximum as it is.
     negligible_step = 0.0
-    # The parameters that may take a step of any length.
-    unlimited = slice(0)
 
     @cached_property
     def llf(self) -> float:
@@ -46,6 +44,10 @@ class Point:
     def curvature(self) -> Matrix | Curvature:
         """The information or something near it, in the form that is cheapest for a step."""
         return self.information()
+
+    def strides(self, step: Array) -> Array:
+        """The step in units of the longest that is worth a try."""
+        return step / _LONGEST
 
 
 P = TypeVar("P", bound=Point)
@@ -157,10 +159,8 @@ def climb(
 ) -> tuple[Array, P]:
     """Take as much of a step as does not lower the likelihood."""
     reach, fraction = model.basis.reach(step), 1.0
-    if reach > _LONGEST:
-        limited = step.copy()
-        limited[point.unlimited] = 0
-        fraction = _LONGEST / max(model.basis.reach(limited), _LONGEST)
+    if reach > point.safe_step:
+        fraction /= max(model.basis.reach(point.strides(step)), 1)
     trial = objective(start + fraction * step)
     while fraction * reach > point.safe_step and not trial.llf >= point.llf:
         fraction /= 2

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from scipy import optimize, special
 
 import glmrasch as gr
 from glmrasch.base import least_squares, linear, matrices
@@ -138,18 +138,38 @@ def test_the_grid_follows_posteriors_that_move():
         close(point.llf, groups.weight @ marginal - groups.totals @ difficulty, 1e-7)
 
 
-@pytest.mark.parametrize("outlier", [300, 1000, 9999])
-def test_a_perfect_score_far_out_on_a_regressor_changes_nothing(outlier):
+@pytest.mark.parametrize(
+    ("outlier", "sd"), [(300, 1), (1000, 1), (9999, 1), (99999, 0), (-99999, 0)]
+)
+def test_an_extreme_score_far_out_on_a_regressor_changes_nothing(outlier, sd):
     rng = np.random.default_rng(0)
     x = rng.normal(size=300)
-    wide = gr.simulate(x + rng.normal(size=300), 8, seed=rng).to_frame()
-    wide.iloc[0], x[0] = 1, outlier
+    wide = gr.simulate(x + sd * rng.normal(size=300), 8, seed=rng).to_frame()
+    wide.iloc[0], x[0] = int(outlier > 0), outlier
     data = gr.Responses(wide, pd.DataFrame({"x": x}, wide.index))
     found, rest = (
         gr.Rasch(each, ability="x").fit() for each in (data, data.select(wide.index[1:]))
     )
     close(found.population, rest.population, 1e-7)
     assert found.fit.steps < 40
+
+
+@pytest.mark.parametrize("seed", [32, 66, 107])
+def test_a_step_that_overshoots_a_wide_sd_is_not_taken_for_divergence(seed):
+    rng = np.random.default_rng(seed)
+    x, grid = rng.normal(size=40), np.linspace(-8, 8, 321)
+    wide = gr.simulate(5 * x + 4 * rng.normal(size=40), 3, seed=rng).to_frame()
+    signs = 2 * wide.to_numpy(float)[:, :, None] - 1
+
+    def deviance(params):
+        logits = (params[3] * x[:, None] + params[4] * grid)[:, None] - params[:3, None]
+        joint = special.log_expit(signs * logits).sum(axis=1) + special.log_softmax(-(grid**2) / 2)
+        return -2 * special.logsumexp(joint, axis=1).sum()
+
+    best = optimize.minimize(deviance, [0, 0, 0, 5, 4], jac="3-point", tol=1e-8)
+    found = gr.Rasch(gr.Responses(wide, pd.DataFrame({"x": x}, wide.index)), ability="x").fit()
+    close(found.fit.llf, -best.fun / 2)
+    close(found.fit.population.sd, best.x[4], 1e-5)
 
 
 @pytest.mark.parametrize("seed", range(12))
