@@ -21,11 +21,12 @@ _ROUNDING = 1e-10
 
 def standardising(matrix: Matrix, numeric: list[slice]) -> tuple[Matrix, Matrix]:
     """`matrix @ change` and the triangular `change`, given the columns of each numeric term."""
-    size, matrix = matrix.shape[1], sparse.csr_array(matrix)
-    change, done = sparse.csr_array(sparse.eye_array(size)), np.ones(size, dtype=bool)
+    size = matrix.shape[1]
+    is_numeric = np.zeros(size, dtype=bool)
     for span in numeric:
-        done[span] = False
-    is_numeric = ~done
+        is_numeric[span] = True
+    matrix, change = _rescaled(matrix, is_numeric)  # or squares could leave the range of floats
+    done, is_changed = ~is_numeric, False
     stands_apart = _stands_apart(matrix, done) if len(numeric) > 2 else done.copy()
     for span in numeric:
         earlier, own = np.flatnonzero(done), np.arange(size)[span]
@@ -40,13 +41,21 @@ def standardising(matrix: Matrix, numeric: list[slice]) -> tuple[Matrix, Matrix]
         place, others = _rows(own, size), sparse.diags_array(1.0 * ~np.isin(np.arange(size), own))
         matrix = matrix @ others + left @ scale_rows(place, 1.0 * varies)
         change = change - change @ _rows(earlier, size).T @ shares @ place
-    # Powers of two scale without rounding.
-    matrix, largest = sparse.csr_array(matrix), np.zeros(size)
+        is_changed = True
+    if is_changed:
+        matrix, scale = _rescaled(matrix, is_numeric)
+        change = change @ scale
+    return matrix, change
+
+
+def _rescaled(matrix: Matrix, columns: Array) -> tuple[Matrix, Matrix]:
+    """With those columns near 1 in size; and the factors, powers of two that round nothing."""
+    matrix, largest = sparse.csr_array(matrix, copy=True), np.zeros(len(columns))
     np.maximum.at(largest, matrix.indices, np.abs(matrix.data))
-    scale = sparse.diags_array(np.where(is_numeric, np.ldexp(1.0, -np.frexp(largest)[1]), 1))
-    matrix = sparse.csr_array(matrix @ scale)
+    scale = np.where(columns, np.ldexp(1.0, -np.frexp(largest)[1]), 1)
+    matrix.data = matrix.data * scale[matrix.indices]
     matrix.sort_indices()  # once, and not in each product
-    return matrix, sparse.csr_array(change @ scale)
+    return matrix, sparse.csr_array(sparse.diags_array(scale))
 
 
 def _stands_apart(matrix: Matrix, fixed: Array) -> Array:

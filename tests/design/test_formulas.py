@@ -289,3 +289,10 @@ def test_under_mmle_no_covariate_of_the_items_lets_a_gap_in_ability_pass_for_dif
     marginal, conditional = model.fit("mmle"), model.fit("cmle")
     close(marginal.params.iloc[-1], conditional.params.iloc[-1], 0.003)
     assert "'g' was added to the ability formula" in marginal.summary()
+
+
+def test_the_unit_of_a_covariate_changes_nothing():
+    """Its fourth power is beyond the range of floats."""
+    scaled = VERBAL.with_covariates(PERSONS.assign(big=1e100 * PERSONS["anger"]), ITEMS)
+    found = gr.Rasch(scaled, ability="big + I(big**2)").fit()
+    close(found.llf, gr.Rasch(VERBAL, ability="anger + I(anger**2)").fit().llf)
