@@ -168,16 +168,6 @@ def climb(
     return start + fraction * step, trial
 
 
-def exact_step(information: Matrix, gradient: Array, model: ParameterMap) -> Array | None:
-    """Newton's step, unless the information is so near singular as to be mostly rounding."""
-    constraints = model.constraints
-    factor = Cholesky(constraints.reduce_square(information))
-    if factor.weakest() <= 1e-9 * information.diagonal().max():
-        return None
-    step = constraints.lift(factor.solve(constraints.reduce(gradient)))
-    return step if np.isfinite(step).all() else None
-
-
 def covariance(information: Matrix, model: ParameterMap) -> Array:
     """The inverse information under the constraints, as a covariance of the coefficients."""
     with blas_threads_for(information.shape[0]):

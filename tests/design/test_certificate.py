@@ -6,6 +6,7 @@ import pytest
 
 import glmrasch as gr
 from glmrasch.design.existence import graphs, patterns, refusals
+from tests.support import frame
 
 
 def small_study(seed, categories):
@@ -48,6 +49,17 @@ def test_so_are_those_of_the_conditional_likelihoods(monkeypatch, likelihood, fo
     pairs = zip(models, expected, strict=True)
     assert sum(expected) >= 5
     assert any(not exists and verdict(model, "joint") == "exists" for model, exists in pairs)
+
+
+@pytest.mark.parametrize(
+    "rows", [("30", "20", "32", "22", "22", "22", "33", "30"), ("322", "332", "330")]
+)
+def test_a_likelihood_that_is_flat_in_every_direction_proves_nothing(monkeypatch, rows):
+    """Each score that occurs can be made in only one way."""
+    model = gr.Rasch(gr.Responses(frame(*rows), categories=range(4)))
+    monkeypatch.setattr(patterns, "_MANY", 0)
+    assert verdict(model, "joint") == "exists"
+    assert "ill-conditioned" in verdict(model, "conditional")
 
 
 def test_strong_connection_gives_the_verdicts_of_the_proof(monkeypatch):

@@ -21,8 +21,8 @@ from glmrasch.data.counts import Counts, ScoreGroups
 from glmrasch.estimators import cmle, jmle, mmle, pmle
 from glmrasch.estimators.kernels.curvature import Curvature
 from glmrasch.estimators.kernels.pair_counts import count_contests
-from glmrasch.estimators.kernels.solving import solver
-from glmrasch.estimators.newton import Point, climb, exact_step
+from glmrasch.estimators.kernels.solving import Cholesky, solver
+from glmrasch.estimators.newton import Point, climb
 
 _MOST_STEPS = 15
 _SHORT = 0.5
@@ -44,21 +44,25 @@ def joint_witness(groups: ScoreGroups, model: ParameterMap) -> Array | None:
         return groups.cells.steps.most * moves
 
     profile = jmle.Profile(groups, model.basis)
-    return _witness(profile, model, jmle.first_guess(groups, model), change).witness
+    return _witness(profile, groups, model, jmle.first_guess(groups, model), change).witness
 
 
 def score_witness(groups: ScoreGroups, model: ParameterMap, _: Counts) -> Attempt:
     """The same for CMLE, whose categories are the patterns with one score."""
     swaps = np.minimum(groups.score, groups.cells.highest - groups.score).max()
     objective, start = cmle.Conditional(groups, model.basis), jmle.first_guess(groups, model)
-    return _witness(objective, model, start, lambda _, d: swaps * np.ptp(model.basis.apply(d)))
+    return _witness(
+        objective, groups, model, start, lambda _, d: swaps * np.ptp(model.basis.apply(d))
+    )
 
 
 def pair_witness(groups: ScoreGroups, model: ParameterMap, persons: Counts) -> Attempt:
     """The same for PMLE."""
     objective = partial(pmle.PairPoint, count_contests(persons), model.basis)
     swaps, start = groups.cells.steps.most, jmle.first_guess(groups, model)
-    return _witness(objective, model, start, lambda _, d: swaps * np.ptp(model.basis.apply(d)))
+    return _witness(
+        objective, groups, model, start, lambda _, d: swaps * np.ptp(model.basis.apply(d))
+    )
 
 
 def marginal_witness(groups: ScoreGroups, model: ParameterMap, regressors: Matrix) -> Array | None:
@@ -71,11 +75,12 @@ def marginal_witness(groups: ScoreGroups, model: ParameterMap, regressors: Matri
 
     start = mmle.first_guess(sample, model)[:-1]
     whole = model.extended(regressors.shape[1])
-    return _witness(partial(mmle.BoundaryPoint, sample), whole, start, change).witness
+    return _witness(partial(mmle.BoundaryPoint, sample), groups, whole, start, change).witness
 
 
 def _witness(
     objective: Callable[[Array], P],
+    groups: ScoreGroups,
     model: ParameterMap,
     coefficients: Array,
     change: Callable[[P, Array], float],
@@ -89,9 +94,22 @@ def _witness(
             if not (change(point, step) >= _SHORT and point.gradient @ step > 0):
                 curvature = point.information()
         if not isinstance(curvature, Curvature):
-            if (exact := exact_step(curvature, point.gradient, model)) is None:
+            if (exact := _exact_step(curvature, point.gradient, groups, model)) is None:
                 break
             if change(point, step := exact) < _SHORT:
                 return Attempt(coefficients + step, step)
         coefficients, point = climb(objective, model, coefficients, point, step)
     return Attempt(None, step)
+
+
+def _exact_step(
+    information: Matrix, gradient: Array, groups: ScoreGroups, model: ParameterMap
+) -> Array | None:
+    """Newton's step, unless the information is so near singular as to be mostly rounding."""
+    constraints = model.constraints
+    factor = Cholesky(constraints.reduce_square(information))
+    # Where the likelihood is flat in every direction, even the largest entry is rounding.
+    if factor.weakest() <= max(1e-9 * information.diagonal().max(), 1e-12 * groups.weight.sum()):
+        return None
+    step = constraints.lift(factor.solve(constraints.reduce(gradient)))
+    return step if np.isfinite(step).all() else None
