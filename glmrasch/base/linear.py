@@ -265,9 +265,12 @@ class ParameterMap:
         """The change in the thresholds for a change in the free parameters."""
         return self.basis.apply(self.constraints.lift(params))
 
-    def stretched(self, coefficients: Array, factor: float = 1.0) -> Array:
-        """Coefficients that obey the constraints, with the free ones multiplied by `factor`."""
-        return self.constraints.expand(factor * coefficients[self.constraints.free])
+    def stretched(self, coefficients: Array, factor: float) -> Array:
+        """Coefficients that obey the constraints, `factor` times as far from the anchors' level."""
+        free, level = self.constraints.free, self.constraints.offset
+        if level.any():
+            level = self.nearest(0 * self.basis.apply(level))
+        return self.constraints.expand(level[free] + factor * (coefficients - level)[free])
 
     def nearest(self, difficulty: Array) -> Array:
         """Coefficients that obey the constraints and come near `difficulty` plus a constant."""

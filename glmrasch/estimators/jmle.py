@@ -145,7 +145,7 @@ def rough_thresholds(groups: ScoreGroups) -> Array:
 
 def first_guess(groups: ScoreGroups, model: ParameterMap) -> Array:
     if model.start is not None:
-        return model.stretched(model.start)
+        return model.constraints.expand(model.start[model.constraints.free])
     return model.nearest(rough_thresholds(groups))
 
 

@@ -103,3 +103,13 @@ def test_nor_does_it_in_a_latent_regression():
         data = gr.Responses(wide, pd.DataFrame({"form": np.arange(200) // 100}))
         with pytest.raises(gr.RaschError, match="no finite estimate of the ability term"):
             gr.Rasch(data, ability="form").fit("mmle", equivalent_groups=True)
+
+
+@pytest.mark.parametrize("method", ["cmle", "pmle", "mmle"])
+def test_the_proof_gives_as_good_a_start_wherever_the_anchors_lie(method):
+    long = gr.to_long(gr.simulate(100, 3, seed=0))[["person", "item", "response"]]
+    data = gr.Responses.from_long(long.assign(t=np.cos(np.arange(len(long)))))
+    near, far = (
+        gr.Rasch(data, difficulty="item + t", anchors={"I1": at}).fit(method) for at in (0, 90)
+    )
+    assert far.fit.steps == near.fit.steps
