@@ -23,6 +23,14 @@ class RaschWarning(UserWarning):
     """The request was carried out, but there is a reason to doubt the result."""
 
 
+def not_converged() -> ConvergenceError:
+    return ConvergenceError(
+        "The estimates did not converge. The data barely determine them: look for items, or sets "
+        "of items, that nearly everyone passed or failed, for anchors that are not in logits, and "
+        "for an interaction with a covariate that is far from zero, which needs center()."
+    )
+
+
 def warn(message: str) -> None:
     """Warn at the line of the user's program that asked for the work."""
     level, frame = 1, inspect.currentframe()

@@ -66,13 +66,37 @@ class FormulaItems(ItemModel):
 
     @cached_property
     def person_directions(self) -> Array:
-        return null_directions(self.matrix, self.virtual.stratum)
+        directions = null_directions(self.matrix, self.virtual.stratum)
+        if directions.size and len(self._examples) > 1:
+            self._require_exactly_absorbed(directions)
+        return directions
+
+    def _require_exactly_absorbed(self, directions: Array) -> None:
+        """In `x:a`, with x far from zero, what varies within a person can pass for rounding.
+
+        The differences within each stratum have no such large part, so they show it.
+        """
+        exact = null_directions(self.matrix - self.matrix[self._examples[self.virtual.stratum]])
+        if exact.shape[1] < directions.shape[1]:
+            rest = directions - exact @ np.linalg.lstsq(exact, directions, rcond=None)[0]
+            terms = self.formula.terms_moved(
+                self.matrix, rest[:, np.abs(rest).sum(axis=0).argmax()]
+            )
+            raise RaschError(
+                f"The term {listed(terms)} varies too little within each person, for its size, to "
+                "be told from ability. Put center() around its covariate that is far from zero."
+            )
+
+    @cached_property
+    def _examples(self) -> Array:
+        """A virtual item of each stratum."""
+        examples = np.zeros(self.virtual.person_stratum.max() + 1, dtype=np.intp)
+        examples[self.virtual.stratum] = np.arange(len(self.item_of))
+        return examples
 
     def by_person(self, directions: Array) -> Array:
         """How far each of `person_directions` moves each person's items."""
-        example = np.zeros(self.virtual.person_stratum.max() + 1, dtype=np.intp)
-        example[self.virtual.stratum] = np.arange(len(self.item_of))
-        return (self.matrix[example] @ directions)[self.virtual.person_stratum]
+        return (self.matrix[self._examples] @ directions)[self.virtual.person_stratum]
 
     @cached_property
     def _crossing(self) -> Crossing:

@@ -12,7 +12,7 @@ from glmrasch.base.linear import ParameterMap
 from glmrasch.base.memory import reuse_freed_memory
 from glmrasch.base.progress import with_progress
 from glmrasch.base.threads import blas_threads_for
-from glmrasch.errors import ConvergenceError
+from glmrasch.errors import not_converged
 from glmrasch.estimators.kernels.curvature import Curvature
 from glmrasch.estimators.kernels.solving import Cholesky, Solver, solver, updated
 
@@ -148,10 +148,7 @@ def _iterate(
             solve = None
         else:
             solve = updated(solve, coefficients - before[0], before[1] - point.gradient)
-    raise ConvergenceError(
-        "The estimates did not converge. The data barely determine them: look for items, or sets "
-        "of items, that nearly everyone passed or failed, and for anchors that are not in logits."
-    )
+    raise not_converged()
 
 
 def climb(

@@ -17,6 +17,7 @@ import numpy as np
 from glmrasch._typing import Array
 from glmrasch.base.matrices import as_real
 from glmrasch.data.cells import Cells, DenseCells
+from glmrasch.errors import not_converged
 from glmrasch.estimators.abilities import adjust_extremes, solve_abilities
 from glmrasch.estimators.kernels.categories import Chances
 from glmrasch.estimators.kernels.mixture import Block, Mixture, Piece, split
@@ -115,6 +116,8 @@ def _invert(rows: _Centred, score: Array, thresholds: Array, limit: float) -> tu
     mean, variance, log_normaliser = row_sums(
         np.array([at.mean, at.variance, at.log_normaliser]).T
     ).T
+    if not np.isfinite(log_normaliser).all():  # the thresholds are hundreds of logits apart
+        raise not_converged()
     sd, distance = np.sqrt(variance), np.abs(score - mean)
     if (distance > limit * (sd + 1e-3)).any():
         raise _FarFromCentre
