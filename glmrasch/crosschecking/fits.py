@@ -14,6 +14,7 @@ from glmrasch.data.responses import Responses
 from glmrasch.data.table import as_responses
 from glmrasch.design.problem import Problem
 from glmrasch.errors import RaschError
+from glmrasch.estimators.kernels.categories import SURE
 from glmrasch.estimators.newton import Point, Population, covariance, maximise
 from glmrasch.glm.sampling import item_covariance
 from glmrasch.models.estimators import ESTIMATORS
@@ -22,7 +23,6 @@ from glmrasch.models.tables import virtual_difficulties
 
 # Past this many items, one information matrix costs more than all the steps of a fit.
 _MANY_ITEMS = 500
-_SURE = 100  # logits from every threshold, where an answer is certain
 _PRECISION = 1e-8  # logits: far less than any program is allowed
 
 
@@ -97,7 +97,7 @@ def within_reach(ability: Array, thresholds: Array) -> tuple[Array, Array]:
 
     One far value of a regressor can put a prior mean thousands of logits from the items.
     """
-    near = ability.clip(thresholds.min() - _SURE, thresholds.max() + _SURE)
+    near = ability.clip(thresholds.min() - SURE, thresholds.max() + SURE)
     return near, ability - near
 
 

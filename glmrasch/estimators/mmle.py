@@ -21,7 +21,7 @@ from glmrasch.data.counts import ScoreGroups
 from glmrasch.errors import ConvergenceError, ExistenceError
 from glmrasch.estimators import jmle
 from glmrasch.estimators.abilities import rough_abilities
-from glmrasch.estimators.kernels.categories import Chances
+from glmrasch.estimators.kernels.categories import SURE, Chances
 from glmrasch.estimators.kernels.curvature import Curvature, is_worthwhile, less_abilities
 from glmrasch.estimators.kernels.mixture import Mixture
 from glmrasch.estimators.kernels.posterior import Quadrature
@@ -31,7 +31,6 @@ from glmrasch.estimators.sandwich import Persons, robust
 _SMALL_SD = 0.05  # below this, look at the boundary
 _ZERO_SD = 1e-3  # below this, rounding hides the curvature in log sd
 _DIVERGED_SD = 30.0
-_SURE = 100.0  # logits
 _FLAT = 20.0  # a standard error of the variance, over 1 + variance, that marks a plateau
 
 
@@ -170,7 +169,7 @@ class BoundaryPoint(_RegressionPoint):
         super().__init__(sample, params)
         groups, (self.thresholds, mean, _) = sample.groups, sample.unpack(params)
         # Further up, every answer is sure to be the highest, and the log-likelihood is linear.
-        near = np.minimum(mean, self.thresholds.max() + _SURE)
+        near = np.minimum(mean, self.thresholds.max() + SURE)
         self._beyond = (mean - near) * (groups.score - groups.cells.highest)
         self.chances = Chances(groups.cells, near, self.thresholds)
         self.excess, self.reached = groups.score - self.chances.expected, self.chances.reached

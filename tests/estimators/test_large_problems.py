@@ -15,7 +15,7 @@ from glmrasch.data.steps import Steps
 from glmrasch.design import population
 from glmrasch.estimators import abilities, mmle
 from glmrasch.estimators.abilities import solve_abilities
-from glmrasch.estimators.kernels import curvature, given_score, item_pairs, mixture
+from glmrasch.estimators.kernels import curvature, given_score, item_pairs, mixture, posterior
 from glmrasch.estimators.kernels.posterior import posteriors
 from tests.support import as_sparse, close
 
@@ -139,7 +139,8 @@ def test_the_grid_follows_posteriors_that_move():
 
 
 @pytest.mark.parametrize(
-    ("outlier", "sd"), [(300, 1), (1000, 1), (9999, 1), (99999, 0), (-99999, 0)]
+    ("outlier", "sd"),
+    [(300, 1), (1000, 1), (9999, 1), (999999, 1), (-1e8, 1), (99999, 0), (-99999, 0)],
 )
 def test_an_extreme_score_far_out_on_a_regressor_changes_nothing(outlier, sd):
     rng = np.random.default_rng(0)
@@ -222,3 +223,22 @@ def test_cmle_between_anchors_so_far_apart_that_some_scores_have_no_information(
     data = gr.simulate(300, 24, spread=1, seed=0)
     near, far = (gr.Rasch(data, anchors={"I1": a, "I24": -a}).fit("cmle") for a in (40, 100))
     close(far.params.iloc[1:-1].diff().iloc[1:], near.params.iloc[1:-1].diff().iloc[1:].to_numpy())
+
+
+@pytest.mark.parametrize("categories", [2, 4])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_posterior_beyond_every_threshold_is_the_one_that_the_grid_gives(
+    monkeypatch, categories, side
+):
+    groups = gr.simulate(60, 5, categories=categories, seed=0).counts.group().groups
+    thresholds = np.linspace(-1, 1, len(groups.totals))
+    mean = side * np.linspace(200, 203, len(groups.score))
+
+    def moments():
+        (at,) = posterior.posteriors(groups.cells, groups.score, thresholds, mean, np.array([0.7]))
+        return np.array([at.first, at.second, *at.moments()])
+
+    exact = moments()
+    assert (exact[2] == 1).all()
+    monkeypatch.setattr(posterior, "SURE", np.inf)
+    close(moments(), exact, 1e-7)

@@ -14,6 +14,7 @@ from glmrasch.data.cells import Cells, DenseCells, Stack
 from glmrasch.data.counts import ScoreGroups
 from glmrasch.data.steps import Steps
 
+SURE = 100.0  # logits from every threshold, where an answer is certain
 _FAR = 250  # logits; the product of two exponentials could overflow
 
 

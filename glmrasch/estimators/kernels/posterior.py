@@ -15,7 +15,7 @@ from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
 from glmrasch.data.cells import Cells
 from glmrasch.estimators.abilities import rough_abilities
-from glmrasch.estimators.kernels.categories import item_curves
+from glmrasch.estimators.kernels.categories import SURE, item_curves
 from glmrasch.estimators.kernels.mixture import Block, Piece, split
 
 # Log weights, against a posterior's peak.
@@ -104,9 +104,18 @@ class Posterior:
         # The means of d = (ability − mean)/sd and of d².
         first, second = self._powers[:2]
         self.first, self.second = first - m, second - m * (2 * first - m)
+        # Where every answer is sure, the posterior is the prior, moved. That is worth knowing
+        # exactly, since the far regressor that put a row there magnifies any error.
+        is_above = low > thresholds.max(initial=-np.inf) + SURE
+        self._is_normal = fixed is None and (is_above or high < thresholds.min() - SURE)
+        if self._is_normal:
+            self.first = sd * (score - cells.highest * is_above)
+            self.second = self.first**2 + 1
 
     def moments(self) -> tuple[Array, Array, Array]:
         """By row: Var d, Cov(d, d²) and Var d²."""
+        if self._is_normal:
+            return np.ones(len(self.first)), 2 * self.first, 4 * self.second - 2
         (first, second, third, fourth), twice = self._powers, 2 * self._m
         variance, skew = second - first * first, third - first * second
         of_square = fourth - second * second - twice * (2 * skew - twice * variance)
