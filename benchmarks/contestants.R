@@ -18,7 +18,7 @@ if (!"response" %in% names(x)) x <- as.matrix(x)
 
 # The same rule as `median_time` in contestants.py.
 times <- c()
-while (length(times) < 2 || (sum(times[-1]) < 2 && length(times) < 200)) {
+while (length(times) < 2 || (sum(times[-1]) < 1 && length(times) < 200)) {
   start <- Sys.time()
   invisible(capture.output(estimates <- contestants[[arguments[1]]](x)))
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

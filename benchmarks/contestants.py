@@ -165,7 +165,7 @@ CONTESTANTS = {
 }
 
 
-def median_time(function, *arguments, budget=2.0):
+def median_time(function, *arguments, budget=1.0):
     """The median of the runs that fit the budget after a warm-up, and the last result."""
     times = []
     while len(times) < 2 or (sum(times[1:]) < budget and len(times) < 200):

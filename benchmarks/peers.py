@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +104,15 @@ def run(name, data, options, release=None):
     return "absent"
 
 
+def in_turns(runs, rounds):
+    """The best of each. A busy spell of the machine can outlast a quick contestant's process."""
+    best = {name: each() for name, each in runs.items()}
+    quick = [name for name in runs if not isinstance(best[name], str) and best[name]["seconds"] < 1]
+    for name in quick * (rounds - 1):
+        best[name] = min(best[name], runs[name](), key=itemgetter("seconds"))
+    return best
+
+
 def duration(result):
     if isinstance(result, str):
         return result
@@ -137,17 +148,15 @@ def race(workload, data, options):
     """Print a row for each peer, and count the targets that are missed."""
     missed = 0
     for method, target, *peers in RACES[workload]:
-        ours = run(method, data, options)
         goals = dict.fromkeys(peers, 1) | {peers[0]: target}
         if options.release and method in IN_RELEASE and peers != ["numpy.sum"]:
             goals[RELEASE] = 1 / MOST_LOST
+        runs = {name: partial(run, name, data, options) for name in (method, *goals)}
+        if RELEASE in goals:
+            runs[RELEASE] = partial(run, method, data, options, options.release)
+        results = in_turns(runs, options.rounds)
         for peer, goal in goals.items():
-            is_release = peer == RELEASE
-            theirs = (
-                run(method, data, options, options.release)
-                if is_release
-                else run(peer, data, options)
-            )
+            ours, theirs = results[method], results[peer]
             value, shown = ratio(ours, theirs, options.timeout)
             missed += value < goal
             cells = [workload, method.split()[-1], duration(ours), megabytes(ours), peer]
@@ -162,6 +171,7 @@ def main():
     parser.add_argument("workloads", nargs="*", help=f"by default, all: {', '.join(RACES)}")
     parser.add_argument("--rscript", action="append", help="an Rscript with peers; repeatable")
     parser.add_argument("--release", type=Path, help="a checkout of release 0.1.0, to time too")
+    parser.add_argument("--rounds", type=int, default=3, help="for what takes under a second")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of persons")
     parser.add_argument("--timeout", type=float, default=90, help="seconds for each contestant")
