@@ -1,7 +1,8 @@
 """Each person's gradient of the pairwise likelihood, and the sum of their outer products."""
 
 import math
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -113,45 +114,60 @@ def _by_table(persons: Counts, table: Array) -> Array:
 class _RightWrong:
     """The products for a panel of right/wrong answers.
 
-    With z = ±1 for an answer, a = z² and K_ij = tanh((β_j − β_i)/2), four times the gradient is
-    a (Σz + Ka) − z (Σa + Kz).
+    With U_ij the chance that j is the one passed of i and j, the gradient is
+    failed × U' passed − passed × U failed. Where all k items were answered, one product does for
+    two: with z = ±1 and K = 1 − 2U, four times the gradient is Σz + K1 − z (k + Kz).
     """
 
     def __init__(self, difficulty: Array) -> None:
-        self._factors = _tanh_factors(difficulty)
-        self._row_sums = self._times_k(np.ones((len(difficulty), 1)))
+        self._difficulty = difficulty
 
-    def _times_k(self, values: Array) -> Array:
-        return reduce(lambda right, left: left @ right, self._factors, values)
+    @cached_property
+    def _u(self) -> list[Array]:
+        return _factors(lambda gaps: (1 - np.tanh(gaps / 2)) / 2, self._difficulty)
+
+    @cached_property
+    def _k(self) -> list[Array]:
+        return _factors(lambda gaps: np.tanh(gaps / 2), self._difficulty)
 
     def __call__(self, passed: Array, failed: Array | None) -> Array:
-        right = passed.view(np.int8)
-        z = (right - (~passed if failed is None else failed).view(np.int8)).astype(float)
-        scores = self._times_k(z)
         if failed is None:
-            scores += len(z)
-            scores *= z
-            scores -= self._row_sums
-            # Σz is the same for all items, and a person's gradients sum to zero.
-            products = scores @ scores.T
-            means = products.sum(axis=0) / len(z)
-            return (products - means - (means - means.sum() / len(z))[:, None]) / 16
-        a, ones = z * z, np.ones(len(z))
-        scores += ones @ a
+            return self._of_complete(passed)
+        right, wrong = passed.astype(float), failed.astype(float)
+        scores, lost = _times([each.T for each in self._u[::-1]], right), _times(self._u, wrong)
+        scores *= wrong
+        lost *= right
+        scores -= lost
+        return scores @ scores.T
+
+    def _of_complete(self, passed: Array) -> Array:
+        z = (passed.view(np.int8) - (~passed).view(np.int8)).astype(float)
+        scores = _times(self._k, z)
+        scores += len(z)
         scores *= z
-        scores -= a * (ones @ z + self._times_k(a))
-        return scores @ scores.T / 16
+        scores -= _times(self._k, np.ones((len(z), 1)))
+        # Σz is the same for all items, and a person's gradients sum to zero.
+        products = scores @ scores.T
+        means = products.sum(axis=0) / len(z)
+        return (products - means - (means - means.sum() / len(z))[:, None]) / 16
 
 
-def _tanh_factors(difficulty: Array) -> list[Array]:
-    """K, or two thin factors with the right one first: it is smooth, so its series is short."""
+def _times(factors: list[Array], values: Array) -> Array:
+    return reduce(lambda right, left: left @ right, factors, values)
+
+
+def _factors(curve: Callable[[Array], Array], difficulty: Array) -> list[Array]:
+    """The matrix of a logistic `curve` at β_j − β_i, or two thin factors with the right one first.
+
+    The curve is smooth, so its series is short.
+    """
     low, high = difficulty.min(), difficulty.max()
     middle, reach = (low + high) / 2, (high - low) / 2 + 1e-3
     count = int(34 / math.asinh(math.pi / reach)) + 2  # its poles are π off the real line
     if 3 * count > len(difficulty):
-        return [np.tanh((difficulty - difficulty[:, None]) / 2)]
+        return [curve(difficulty - difficulty[:, None])]
     nodes = chebyshev.chebpts1(count)
-    values = np.tanh((difficulty - middle - reach * nodes[:, None]) / 2)
+    values = curve(difficulty - middle - reach * nodes[:, None])
     series = np.linalg.solve(chebyshev.chebvander(nodes, count - 1), values)
     return [series, chebyshev.chebvander((difficulty - middle) / reach, count - 1)]
 
