@@ -100,7 +100,8 @@ class Target:
         change = self._regressed(columns)
         left = self.design @ change
         left -= columns
-        if (np.linalg.norm(left, axis=0) > 1e-7 * np.linalg.norm(columns, axis=0)).any():
+        unexplained, whole = (np.einsum("rc,rc->c", each, each) for each in (left, columns))
+        if (unexplained > 1e-14 * whole).any():
             raise OtherModel("terms")
         given = (getattr(model, name, None) for name in ("offset", "exposure"))
         linear = sum((each for each in given if each is not None), model.exog @ fit.params)
