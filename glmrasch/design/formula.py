@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import qr
+from scipy.sparse.linalg import spsolve_triangular
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
@@ -168,11 +170,15 @@ class Formula:
             raise RaschError(f"The formula gives {quoted(name)} a value that is not finite.")
         return matrix
 
-    @cached_property
-    def _own(self) -> tuple[Matrix, Matrix]:
+    @property
+    def _numeric(self) -> list[slice]:
         infos, slices = self._info.factor_infos, self._info.term_slices
         numeric = [t for t in slices if any(infos[f].type == "numerical" for f in t.factors)]
-        return standardising(self._as_written(None), [slices[term] for term in numeric])
+        return [slices[term] for term in numeric]
+
+    @cached_property
+    def _own(self) -> tuple[Matrix, Matrix]:
+        return standardising(self._as_written(None), self._numeric)
 
     @property
     def to_written(self) -> Matrix:
@@ -181,6 +187,28 @@ class Formula:
     def matrix(self, frame: pd.DataFrame | None = None) -> Matrix:
         """The sparse design matrix of the original rows, or of those in `frame`."""
         return self._own[0] if frame is None else self._as_written(frame) @ self.to_written
+
+    def moving_alike(self, partners: Array) -> Array:
+        """Changes of the coefficients that move each row just as they move its partner.
+
+        The rows are compared as written, where what they share cancels with no rounding.
+        """
+        written = self._as_written(None)
+        gaps, is_level = written - written[partners], np.ones(written.shape[1], dtype=bool)
+        for span in self._numeric:
+            is_level[span] = False
+        # Centring on levels that determine one another would make the columns dense.
+        levels, kept = np.flatnonzero(is_level), np.ones(len(is_level))
+        flat = null_directions(gaps[:, levels])
+        order = qr(flat.T, mode="r", pivoting=True)[1] if flat.size else levels[:0]
+        spare = levels[order[: flat.shape[1]]]
+        kept[spare] = 0
+        gaps, change = standardising(gaps @ sparse.diags_array(kept), self._numeric)
+        others = np.flatnonzero(kept)
+        found = change[:, others] @ null_directions(gaps[:, others])
+        both = np.hstack([np.zeros((len(kept), len(spare))), found])
+        both[levels, : len(spare)] = flat
+        return spsolve_triangular(sparse.csr_array(self.to_written), both, lower=False)
 
     def require_full_rank(self) -> None:
         flat = null_directions(self.matrix())

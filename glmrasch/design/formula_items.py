@@ -76,9 +76,10 @@ class FormulaItems(ItemModel):
 
         The differences within each stratum have no such large part, so they show it.
         """
-        exact = null_directions(self.matrix - self.matrix[self._examples[self.virtual.stratum]])
+        exact = self.formula.moving_alike(self._examples[self.virtual.stratum])
         if exact.shape[1] < directions.shape[1]:
-            rest = directions - exact @ np.linalg.lstsq(exact, directions, rcond=None)[0]
+            axes = np.linalg.qr(exact)[0]
+            rest = directions - axes @ (axes.T @ directions)
             terms = self.formula.terms_moved(
                 self.matrix, rest[:, np.abs(rest).sum(axis=0).argmax()]
             )

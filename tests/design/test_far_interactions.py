@@ -10,8 +10,8 @@ from tests.support import METHODS, close
 OVERFLOWING = pytest.param(2e4, marks=pytest.mark.filterwarnings("ignore::RuntimeWarning"))
 
 
-def described(item_origin=0.0, person_origin=0.0):
-    rng, wide = np.random.default_rng(0), gr.simulate(150, 8, missing=0.1, seed=0).to_frame()
+def described(item_origin=0.0, person_origin=0.0, missing=0.1):
+    rng, wide = np.random.default_rng(0), gr.simulate(150, 8, missing=missing, seed=0).to_frame()
     persons = {"a": rng.normal(person_origin, size=150), "g": rng.choice(["u", "v"], 150)}
     items = pd.DataFrame({"x": rng.normal(item_origin, size=8)}, wide.columns)
     return gr.Responses(wide, pd.DataFrame(persons, wide.index), items)
@@ -40,3 +40,20 @@ def test_a_term_that_is_absorbed_exactly_needs_no_centring(method):
         for origin in (0, 1e6)
     )
     close(far.params.filter(like=":a"), near.params.filter(like=":a").to_numpy(), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("terms", "origin"), [("item + g * a", 50), ("item + a + I(a**2)", 50), ("item * g * a", 2000)]
+)
+def test_the_rounding_of_a_centred_person_term_is_not_taken_for_variation(terms, origin):
+    near, far = (
+        gr.Rasch(described(person_origin=at, missing=0), difficulty=terms).fit("mmle")
+        for at in (0, origin)
+    )
+    close(far.fit.llf, near.fit.llf, 1e-6)
+
+
+@pytest.mark.parametrize("origins", [(1e7, 1e3), (1e10, 1e6), (1e13, 1e3)])
+def test_a_far_person_covariate_does_not_hide_a_far_item_covariate(origins):
+    with pytest.raises(gr.RaschError, match="varies too little"):
+        gr.Rasch(described(*origins), difficulty="item + x:a").fit("cmle")
