@@ -18,7 +18,7 @@ from glmrasch.estimators import jmle
 from glmrasch.estimators.abilities import solve_abilities
 from glmrasch.estimators.kernels.curvature import Curvature
 from glmrasch.estimators.kernels.posterior import log_marginals
-from glmrasch.estimators.mmle import MarginalPoint, Sample, in_own_units
+from glmrasch.estimators.mmle import MarginalPoint, RegressionPoint, Sample, in_own_units
 from glmrasch.estimators.newton import Point, Population, covariance
 from glmrasch.models.estimators import MMLE
 
@@ -65,12 +65,11 @@ def on_grid(fits: Fits, count: int) -> Solution | None:
     return replace(shifted, nodes=nodes + slopes[0], cov=found.cov)
 
 
-class _LaplacePoint(Point):
+class _LaplacePoint(RegressionPoint):
     """Each posterior is replaced by the normal curve at its mode. Steps use the exact curvature."""
 
     def __init__(self, sample: Sample, params: Array) -> None:
-        self._sample, self._params = sample, params
-        self.unlimited = slice(sample.basis.size, -1)  # the slopes, as in the exact likelihood
+        super().__init__(sample, params)
         groups, cells, size = sample.groups, sample.groups.cells, sample.groups.weight
         thresholds, mean, sd = sample.unpack(params)
         mean, beyond = within_reach(mean, thresholds)
@@ -91,10 +90,10 @@ class _LaplacePoint(Point):
         self.gradient = np.concatenate([by_item, by_slope, [by_spread]])
 
     def information(self) -> Array:
-        return MarginalPoint(self._sample, self._params).information()
+        return MarginalPoint(self.sample, self._params).information()
 
     def curvature(self) -> Array | Curvature:
-        return MarginalPoint(self._sample, self._params).curvature()
+        return MarginalPoint(self.sample, self._params).curvature()
 
 
 def laplace(fits: Fits) -> Solution | None:

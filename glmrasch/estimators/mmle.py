@@ -61,7 +61,7 @@ class Sample:
         )
 
 
-class _RegressionPoint(Point):
+class RegressionPoint(Point):
     def __init__(self, sample: Sample, params: Array) -> None:
         self.sample, self._params = sample, params
 
@@ -76,7 +76,7 @@ class _RegressionPoint(Point):
         return strides
 
 
-class MarginalPoint(_RegressionPoint):
+class MarginalPoint(RegressionPoint):
     """With d = (ability − mean)/sd, the complete-data scores are P(x ≥ h) − [x ≥ h] for a
     threshold, regressors × d/sd for the slopes, and d² − 1 for log sd."""
 
@@ -162,7 +162,7 @@ class NoSpread(ExistenceError):
     """The sd of the group with this number is on the boundary."""
 
 
-class BoundaryPoint(_RegressionPoint):
+class BoundaryPoint(RegressionPoint):
     """Every ability at its mean."""
 
     def __init__(self, sample: Sample, params: Array) -> None:

@@ -52,7 +52,8 @@ def with_a_far_regressor(value):
 
 
 @pytest.mark.parametrize(
-    ("variant", "value"), [(marginal.laplace, 9_999), (marginal.unit_variance, 499_999)]
+    ("variant", "value"),
+    [(marginal.laplace, 9_999), (marginal.laplace, 9_999_999), (marginal.unit_variance, 499_999)],
 )
 def test_variants_of_mmle_ignore_a_person_who_is_sure_to_pass(variant, value):
     data = with_a_far_regressor(value)
