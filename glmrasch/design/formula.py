@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.linalg import qr
-from scipy.sparse.linalg import spsolve_triangular
 
 from glmrasch._typing import Array, Matrix
 from glmrasch.base import limits
@@ -193,6 +192,8 @@ class Formula:
 
         The rows are compared as written, where what they share cancels with no rounding.
         """
+        from scipy.sparse.linalg import spsolve_triangular
+
         written = self._as_written(None)
         gaps, is_level = written - written[partners], np.ones(written.shape[1], dtype=bool)
         for span in self._numeric:

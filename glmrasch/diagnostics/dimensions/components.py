@@ -17,6 +17,7 @@ from glmrasch._typing import Array, Matrix, Seed
 from glmrasch.base.limits import Limit
 from glmrasch.base.linear import Basis
 from glmrasch.base.progress import with_progress
+from glmrasch.base.threads import blas_threads_for
 from glmrasch.data.cells import unflatten
 from glmrasch.data.responses import column_labels
 from glmrasch.data.table import as_responses
@@ -136,7 +137,11 @@ def residual_pca(
             yield residuals(unflatten(cells, scores))
 
     def eigenvalues(products: Iterator[Array]) -> Array:
-        found = [eigh(_correlations(p), eigvals_only=True, subset_by_index=top) for p in products]
+        with blas_threads_for(len(n)):
+            found = [
+                eigh(c, eigvals_only=True, subset_by_index=top)
+                for c in map(_correlations, products)
+            ]
         return np.array(found)[:, ::-1]
 
     shape = _SIMULATED + 1, _BLOCKS, len(n), len(n)
