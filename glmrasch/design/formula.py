@@ -175,6 +175,13 @@ class Formula:
         numeric = [t for t in slices if any(infos[f].type == "numerical" for f in t.factors)]
         return [slices[term] for term in numeric]
 
+    @property
+    def numeric_columns(self) -> set[str]:
+        """The columns of the data that its numeric factors read."""
+        infos = self._info.factor_infos
+        codes = [c for c, (f, _) in self._factors.items() if infos[f.lookup].type == "numerical"]
+        return set(self.terms.reads(codes))
+
     @cached_property
     def _own(self) -> tuple[Matrix, Matrix]:
         return standardising(self._as_written(None), self._numeric)

@@ -67,7 +67,8 @@ class FormulaItems(ItemModel):
     @cached_property
     def person_directions(self) -> Array:
         directions = null_directions(self.matrix, self.virtual.stratum)
-        if directions.size and len(self._examples) > 1:
+        numbers_vary_within = bool(self.formula.numeric_columns - self._of_person)
+        if directions.size and numbers_vary_within and len(self._examples) > 1:
             self._require_exactly_absorbed(directions)
         return directions
 
