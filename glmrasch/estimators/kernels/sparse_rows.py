@@ -25,7 +25,7 @@ def add_covariances(
         adder, coefficient = _adder(cells.take(rows)[0], design, is_narrow)
         own = weights[rows]
         # Coefficients × rows × nodes.
-        sums = (adder @ as_real(curves)).view(own.dtype).reshape(-1, *own.shape)
+        sums = np.ascontiguousarray(adder @ as_real(curves)).view(own.dtype).reshape(-1, *own.shape)
         sums -= np.einsum("crn,rn->cr", as_real(sums), as_real(own.conj()))[:, :, None]
         left, right = as_real(sums * (weight[rows, None] * own)), as_real(sums.conj())
         if is_narrow:
