@@ -38,7 +38,7 @@ class Likelihood:
 
 def rivals_by_score(counts: Counts) -> Counts:
     """Those of CMLE."""
-    return counts.merge(counts.group())
+    return counts.merge()
 
 
 def rivals_by_pair(counts: Counts) -> Counts:

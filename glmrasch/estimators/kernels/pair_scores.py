@@ -130,6 +130,10 @@ class _RightWrong:
     def _k(self) -> list[Array]:
         return _factors(lambda gaps: np.tanh(gaps / 2), self._difficulty)
 
+    @cached_property
+    def _row_sums(self) -> Array:
+        return _times(self._k, np.ones((len(self._difficulty), 1)))
+
     def __call__(self, passed: Array, failed: Array | None) -> Array:
         if failed is None:
             return self._of_complete(passed)
@@ -145,7 +149,7 @@ class _RightWrong:
         scores = _times(self._k, z)
         scores += len(z)
         scores *= z
-        scores -= _times(self._k, np.ones((len(z), 1)))
+        scores -= self._row_sums
         # Σz is the same for all items, and a person's gradients sum to zero.
         products = scores @ scores.T
         means = products.sum(axis=0) / len(z)
